@@ -1,0 +1,82 @@
+"""Score: the interface that every method implements.
+
+Gap `i` is the point before unit `i`. Units are numbered from 0, in the order that a state was given them.
+A gap is rated once, with a horizon: the number of the first unit that it may not look at.
+
+The rule that every scorer keeps: a gap's rating depends, bit for bit, on its own stream's units before
+its horizon alone. It does not depend on later units, on the other jobs of a call, on how the units were
+spread over calls, or on a `dump` and `load` in between.
+"""
+
+from collections.abc import Sequence
+from typing import Generic, NamedTuple, Protocol, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segue.engine.options import Options
+from segue.engine.units import Unit
+from segue.schemas.inputs import Granularity, Profile
+
+State = TypeVar("State")
+Floats = NDArray[np.float32]
+
+
+class Job(NamedTuple, Generic[State]):
+    """One stream's share of a call."""
+
+    state: State
+    options: Options
+    units: Sequence[Unit]
+    """The units that are new since the last call. There may be none."""
+    first_gap: int
+    horizons: Sequence[int]
+    """The horizons of gaps `first_gap`, `first_gap + 1`, ...; each is past its gap. There may be none."""
+
+
+class Ratings(NamedTuple):
+    """One row for each gap of each job, in order."""
+
+    confidence: Floats
+    """From 0 to 1: that the topic changes at or near the gap."""
+    ahead: Floats
+    """Column `k` rates gap `i + k` as seen from gap `i`'s horizon, on any scale; -inf past the horizon."""
+    profiles: Sequence[Profile] | None = None
+    """What the speech sounds like, from a scorer that can tell. It picks the tuning for `auto`."""
+
+
+class Tuning(NamedTuple):
+    """How to turn a scorer's ratings into boundaries."""
+
+    threshold: float
+    reach: float
+    """A gap gives way to a better one that follows within this many seconds."""
+    shortest: float
+    """Seconds between two boundaries, at least."""
+
+
+class Scorer(Protocol[State]):
+    """Rates gaps, for many streams at once."""
+
+    @property
+    def fingerprint(self) -> str:
+        """Differs between any two scorers that cannot load each other's states."""
+
+    @property
+    def lookahead(self) -> int:
+        """The most units that it looks at from a gap on. A gap that has them does not wait out the delay."""
+
+    @property
+    def languages(self) -> Sequence[str] | None:
+        """The languages that it serves, or None for any."""
+
+    def tuning(self, profile: Profile, granularity: Granularity) -> Tuning: ...
+
+    def new_state(self) -> State: ...
+
+    def rate(self, jobs: Sequence[Job[State]]) -> Ratings:
+        """Take in each job's units, rate its gaps, and forget what later gaps will not need."""
+
+    def dump(self, state: State) -> bytes: ...
+
+    def load(self, data: bytes) -> State: ...
