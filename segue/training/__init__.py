@@ -1,0 +1,1 @@
+"""Networks in torch, their training and their export. Needs the `train` extra."""
