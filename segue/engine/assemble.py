@@ -16,6 +16,8 @@ MAX_UNIT_CHARACTERS = 400
 UNBROKEN_WORDS = 14
 PAUSE_BETWEEN_UNITS = 0.45
 LOOP_MEMORY = 3
+# After this many words with no full stop, a feed counts as unpunctuated.
+PUNCTUATED_WORDS = 80
 
 _STOPS = ".?!…。？！؟।"
 _CLOSERS = "\"')]»”’"
@@ -55,6 +57,8 @@ class Assembler(Struct, array_like=True, gc=False):
     growing: Unit | None = None
     """The unit that word events are still adding to."""
     mid_sentence: bool = False
+    last_stop: int = -PUNCTUATED_WORDS
+    """The offset after the latest full stop."""
     break_pending: bool = False
     repeats: int = 0
 
@@ -71,18 +75,25 @@ class Assembler(Struct, array_like=True, gc=False):
             longest = max(1, int(longest_seconds / step))
         text = " ".join(words)
         timed = self.clock.timed
+        # Captions and Whisper cut lines anywhere. Where a feed is punctuated, its stops tell what goes on.
+        opens = not self.mid_sentence or bool(turn)
         if count <= longest and not _INNER_STOP.search(text):
-            self._keep(Unit(text, count, self.offset, start, end - step, timed, pause, turn, True))
+            self._keep(Unit(text, count, self.offset, start, end - step, timed, pause, turn, opens))
         else:
-            for first, stop, opens in _cuts(words, text, longest):
+            for first, stop, new_sentence in _cuts(words, text, longest):
+                if first:
+                    opens = new_sentence
+                    self.last_stop = self.offset + first if opens else self.last_stop
                 part = " ".join(words[first:stop])
                 time, until = start + first * step, start + (stop - 1) * step
                 self._keep(
                     Unit(part, stop - first, self.offset + first, time, until, timed, pause, turn, opens)
                 )
                 pause, turn = None, None if turn is None else False
-        self.mid_sentence = False
         self._advance(count, end)
+        if text.rstrip(_CLOSERS)[-1:] in _STOPS:
+            self.last_stop = self.offset
+        self.mid_sentence = 0 < self.offset - self.last_stop < PUNCTUATED_WORDS
         return end
 
     def add_word(self, speech: Speech, words: list[str], longest_seconds: float) -> float:
