@@ -101,10 +101,17 @@ class Engine:
 
     def snapshot(self, stream: str) -> bytes:
         """All that is remembered of an open stream."""
-        session = self._sessions[stream]
-        if session.absorbed < len(session.memory.assembler.units):
-            self._settle([session], everything=True)
-        return snapshot.pack(session.memory, session.scorer.fingerprint, session.scorer.dump(session.state))
+        return self.snapshots([stream])[0]
+
+    def snapshots(self, streams: Iterable[str]) -> list[bytes]:
+        """The snapshots of many open streams, for one pass through the models."""
+        sessions = [self._sessions[stream] for stream in streams]
+        behind = (session for session in sessions if session.absorbed < len(session.memory.assembler.units))
+        self._settle(dict.fromkeys(behind), everything=True)
+        return [
+            snapshot.pack(session.memory, session.scorer.fingerprint, session.scorer.dump(session.state))
+            for session in sessions
+        ]
 
     def restore(self, data: bytes) -> str:
         """Take up a stream from its snapshot, and return its id. The model and options may have changed."""

@@ -1,0 +1,31 @@
+"""The default method: a trained head over a rolling LSTM, MIG, cue words, pauses and speaker turns."""
+
+from functools import cache
+from pathlib import Path
+
+from segue.engine.encoder import shared_encoder
+from segue.engine.folders import SHIPPED, read_config
+from segue.engine.fused.config import FusedConfig
+from segue.engine.fused.frontend import Frontend
+from segue.engine.fused.scorer import FusedScorer
+from segue.engine.options import Options
+
+SHIPPED_NAMES = ("default", "fast", "multilingual")
+
+
+def model_folder(model: str, language: str | None = None) -> Path:
+    """`default` is the best shipped model for the language."""
+    if model == "default" and language not in (None, "en"):
+        model = "multilingual"
+    return SHIPPED / model if model in SHIPPED_NAMES else Path(model)
+
+
+def load(options: Options) -> FusedScorer:
+    return _load(model_folder(options.model, options.base_language), options.device)
+
+
+@cache
+def _load(folder: Path, device: str) -> FusedScorer:
+    config = read_config(folder, "fused", FusedConfig)
+    source = folder if config.encoder is None else shared_encoder(config.encoder, config.revision, device)
+    return FusedScorer(folder, config, Frontend(source))

@@ -1,0 +1,37 @@
+"""A fused model's `model.json`."""
+
+from msgspec import Struct
+
+from segue.engine.folders import Header
+from segue.schemas.inputs import Granularity, Profile
+
+TOPIC_WIDTH = 128
+OWN_WIDTH = 40
+STATE_WIDTH = 56
+LOCAL_WIDTH = OWN_WIDTH + STATE_WIDTH
+# The buffer holds vectors as int8: these are the steps in 1.0.
+TOPIC_STEPS = 255
+LOCAL_STEPS = 127
+
+
+class Setting(Struct, frozen=True):
+    """How one profile decides at one granularity. Confidence is the sigmoid of `slope * logit + bias`."""
+
+    threshold: float = 0.5
+    reach: float = 10.0
+    shortest: float = 10.0
+    slope: float = 1.0
+    bias: float = 0.0
+
+
+class FusedConfig(Header, kw_only=True):
+    method: str = "fused"
+    encoder: str | None
+    """A hub name or a folder; None for the static token vectors in the model's own folder."""
+    revision: str | None = None
+    languages: list[str] | None
+    weights: str = ""
+    """A hash of the weights, which tells whether a snapshot's vectors came from them."""
+    screen: float | None = None
+    """The judge skips gaps to which the reader gives a lower logit than this."""
+    settings: dict[Profile, dict[Granularity, Setting]] = {}  # noqa: RUF012 - msgspec copies it.

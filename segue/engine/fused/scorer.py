@@ -1,0 +1,245 @@
+"""The fused scorer.
+
+The reader passes over each unit once, with a rolling LSTM, and leaves a row in the stream's sliding
+buffer. Once a gap's lookahead has arrived, the judge rates it from the rows around it.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segue.engine.fused import features
+from segue.engine.fused.config import (
+    LOCAL_STEPS,
+    LOCAL_WIDTH,
+    STATE_WIDTH,
+    TOPIC_STEPS,
+    TOPIC_WIDTH,
+    FusedConfig,
+)
+from segue.engine.fused.features import KEYS, LEAD_IN, PAST, PROFILES, VIEW_LENGTHS, Indices
+from segue.engine.fused.frontend import Frontend
+from segue.engine.runtime import Network
+from segue.engine.scorer import Floats, Job, Ratings, Tuning
+from segue.schemas.inputs import Granularity, Profile
+
+ROW = np.dtype(
+    [
+        ("topic", np.int8, TOPIC_WIDTH),
+        ("local", np.int8, LOCAL_WIDTH),
+        ("keys", "<u2", KEYS),
+        ("distances", np.uint8, KEYS),
+        ("screen", "<f2"),
+        ("words", np.uint8),
+        ("content", np.uint8),
+        ("profile", np.uint8),
+        ("unused", np.uint8, 3),
+    ]
+)
+# These keep the arrays of one pass in the CPU's own cache.
+UNITS_PER_PASS = 512
+VIEWS_PER_PASS = 16
+JOBS_PER_PASS = 256
+
+_LSTM_BYTES = 2 * STATE_WIDTH * 4
+_PROFILE_INDEX = {"auto": -1} | {profile: index for index, profile in enumerate(PROFILES)}
+
+Table = NDArray[np.void]
+
+
+@dataclass(slots=True)
+class FusedState:
+    dropped: int = 0
+    """The number of the unit in the buffer's first row."""
+    lstm: bytes = bytes(_LSTM_BYTES)
+    rows: bytes = b""
+
+
+class FusedScorer:
+    lookahead = VIEW_LENGTHS[-1]
+
+    def __init__(self, folder: Path, config: FusedConfig, frontend: Frontend) -> None:
+        self.fingerprint = f"fused {config.weights}"
+        self.languages = config.languages
+        self._screen = -np.inf if config.screen is None else config.screen
+        self._frontend = frontend
+        self._known_cues = np.load(folder / "cues.npy")
+        self._reader = Network(folder / "reader.onnx")
+        self._judge = Network(folder / "judge.onnx")
+        self._settings = config.settings
+        self._calibration = np.array(
+            [
+                [(setting.slope, setting.bias) for setting in (by_level["normal"], by_level["fine"])]
+                for by_level in (config.settings[profile] for profile in PROFILES)
+            ]
+        )
+
+    def tuning(self, profile: Profile, granularity: Granularity) -> Tuning:
+        setting = self._settings["meeting" if profile == "auto" else profile][granularity]
+        return Tuning(setting.threshold, setting.reach, setting.shortest)
+
+    def new_state(self) -> FusedState:
+        return FusedState()
+
+    def dump(self, state: FusedState) -> bytes:
+        return state.dropped.to_bytes(8, "little") + state.lstm + state.rows
+
+    def load(self, data: bytes) -> FusedState:
+        return FusedState(
+            int.from_bytes(data[:8], "little"), data[8 : 8 + _LSTM_BYTES], data[8 + _LSTM_BYTES :]
+        )
+
+    def rate(self, jobs: Sequence[Job[FusedState]]) -> Ratings:
+        encoded = self._frontend.encode(list(chain.from_iterable(job.units for job in jobs)))
+        parts, first_unit = [], 0
+        for first in range(0, len(jobs), JOBS_PER_PASS):
+            part = jobs[first : first + JOBS_PER_PASS]
+            end_unit = first_unit + sum(len(job.units) for job in part)
+            parts.append(self._rate(part, *(array[first_unit:end_unit] for array in encoded)))
+            first_unit = end_unit
+        confidence, ahead, profiles = map(np.concatenate, zip(*parts, strict=True))
+        return Ratings(confidence, ahead, [PROFILES[index] for index in profiles.tolist()])
+
+    def _rate(
+        self,
+        jobs: Sequence[Job[FusedState]],
+        vectors: Floats,
+        cues: NDArray[np.uint64],
+        keys: NDArray[np.uint16],
+        facts: Floats,
+    ) -> tuple[Floats, Floats, Indices]:
+        kept, new, dropped, first_gaps, due, profiles, fine = np.array(
+            [
+                (
+                    len(job.state.rows) // ROW.itemsize,
+                    len(job.units),
+                    job.state.dropped,
+                    job.first_gap,
+                    len(job.horizons),
+                    _PROFILE_INDEX[job.options.profile],
+                    job.options.granularity == "fine",
+                )
+                for job in jobs
+            ]
+        ).T
+        # One table holds every stream's buffer with room for its new rows, and last an empty row for padding.
+        pieces = chain.from_iterable((job.state.rows, bytes(len(job.units) * ROW.itemsize)) for job in jobs)
+        table = np.frombuffer(bytearray().join([*pieces, bytes(ROW.itemsize)]), ROW)
+        ends = (kept + new).cumsum()
+        firsts = ends - kept - new
+
+        if len(facts):
+            rows = _runs(firsts + kept, new)
+            table["keys"][rows] = keys
+            owners = np.arange(len(jobs)).repeat(kept + new)
+            distances = features.link_distances(np.ascontiguousarray(table["keys"][:-1]), owners)[rows]
+            table["distances"][rows] = distances
+            table["words"][rows] = facts[:, 0]
+            table["content"][rows] = np.count_nonzero(keys, axis=1)
+            signals = features.signals(facts, keys, distances, profiles.repeat(new))
+            self._read(jobs, new, table, rows, vectors, features.cue_ids(cues, self._known_cues), signals)
+
+        row_of_unit_zero = firsts - dropped
+        gaps = _runs(row_of_unit_zero + first_gaps, due)
+        horizons = np.fromiter(chain.from_iterable(job.horizons for job in jobs), np.int64)
+        horizons += row_of_unit_zero.repeat(due)
+        logits, ahead = self._rate_gaps(table, firsts.repeat(due), gaps, horizons, fine.repeat(due))
+        profiles = profiles.repeat(due)
+        profiles = np.where(profiles < 0, table["profile"][horizons - 1], profiles)
+        slope, bias = self._calibration[profiles, fine.repeat(due)].T
+        confidence = (0.5 + 0.5 * np.tanh((slope * logits + bias) / 2)).astype(np.float32)
+
+        needed_from = np.maximum(dropped, first_gaps + due - PAST)
+        spans = zip((row_of_unit_zero + needed_from).tolist(), ends.tolist(), strict=True)
+        for job, unit, (first, end) in zip(jobs, needed_from.tolist(), spans, strict=True):
+            job.state.dropped, job.state.rows = unit, table[first:end].tobytes()
+        return confidence, ahead, profiles
+
+    def _read(
+        self,
+        jobs: Sequence[Job[FusedState]],
+        new: Indices,
+        table: Table,
+        rows: Indices,
+        vectors: Floats,
+        cues: Indices,
+        signals: Floats,
+    ) -> None:
+        """Fill the new rows. Streams with equally many new units step through the LSTM together."""
+        lstm = np.frombuffer(bytearray().join(job.state.lstm for job in jobs), "<f4").reshape(
+            -1, 2, STATE_WIDTH
+        )
+        starts = new.cumsum() - new
+        for count in set(new.tolist()) - {0}:
+            (group,) = (new == count).nonzero()
+            hidden, cell = lstm[group, 0][None], lstm[group, 1][None]
+            steps = max(1, UNITS_PER_PASS // len(group))
+            for first in range(0, count, steps):
+                units = np.arange(first, min(count, first + steps))[:, None] + starts[group]
+                topic, local, screen, profile, hidden, cell = self._reader(
+                    vectors=vectors[units], cues=cues[units], signals=signals[units], hidden=hidden, cell=cell
+                )
+                filled = rows[units]
+                table["topic"][filled] = quantised(topic, TOPIC_STEPS)
+                table["local"][filled] = quantised(local, LOCAL_STEPS)
+                table["screen"][filled] = screen
+                table["profile"][filled] = profile.argmax(axis=-1)
+            lstm[group, 0], lstm[group, 1] = hidden[0], cell[0]
+        for job, state in zip(jobs, lstm, strict=True):
+            job.state.lstm = state.tobytes()
+
+    def _rate_gaps(
+        self, table: Table, firsts: Indices, gaps: Indices, horizons: Indices, fine: Indices
+    ) -> tuple[Floats, Floats]:
+        """Each gap's logit of a change nearby, and the logits of a change at it and at each gap ahead."""
+        screen = table["screen"].astype(np.float32)
+        in_view = gaps[:, None] + np.arange(self.lookahead)
+        ahead = screen.take(in_view, mode="clip")
+        ahead[in_view >= horizons[:, None]] = -np.inf
+        logits = ahead[:, 0].copy()
+        lengths = features.view_lengths(gaps, horizons) * (logits >= self._screen)
+        for length in set(lengths.tolist()) - {0}:
+            (group,) = (lengths == length).nonzero()
+            windows = features.windows(firsts[group], gaps[group], horizons[group], length)
+            rated = np.concatenate(
+                [
+                    self._judge(**_judge_inputs(table, windows[first : first + VIEWS_PER_PASS]))[0]
+                    for first in range(0, len(group), VIEWS_PER_PASS)
+                ]
+            )[np.arange(len(group)), LEAD_IN:, fine[group]]
+            logits[group] = rated[:, 0, 1]
+            # A gap that the judge will skip can never be a boundary, so nothing should give way to it.
+            screened = ahead[group, :length]
+            ahead[group, :length] = np.where(
+                (screened >= self._screen) & (screened > -np.inf), rated[:, :, 0], -np.inf
+            )
+        return logits, ahead
+
+
+def quantised(values: NDArray[Any], steps: int) -> NDArray[np.int8]:
+    levels: NDArray[np.int8] = np.rint(values * steps).clip(-127, 127).astype(np.int8)
+    return levels
+
+
+def _judge_inputs(table: Table, windows: Indices) -> dict[str, NDArray[Any]]:
+    window = table.take(windows)
+    rated = window[:, PAST - LEAD_IN :]
+    return {
+        "topics": window["topic"].astype(np.float32),
+        "local": rated["local"].astype(np.float32),
+        "words": window["words"].astype(np.float32),
+        "content": window["content"].astype(np.float32),
+        "links": features.link_matrix(rated["keys"], rated["distances"]),
+    }
+
+
+def _runs(starts: Indices, lengths: Indices) -> Indices:
+    """The ranges `start, ..., start + length - 1`, end to end."""
+    ends = lengths.cumsum()
+    runs: Indices = np.arange(ends[-1]) + (starts - ends + lengths).repeat(lengths)
+    return runs
