@@ -6,9 +6,12 @@ from pathlib import Path
 
 import msgspec
 
-from segue.evaluation.corpus import Document, Line, read_records
+from segue.evaluation.corpus import Document, Line, read_records, read_split
+from segue.schemas import BadEvent
 
 HELD_OUT_EVERY = 10
+# A smaller file, such as NTREX, is never trained on, so all of it serves for evaluation.
+FEWEST_TO_SPLIT = 200
 SENTENCES_PER_ARTICLE = 20
 
 _SENTENCE_END = re.compile(r"(?<![A-Z][a-z]\.)(?<![A-Z]\.)(?<=[.?!])[\"”]?\s+(?=[\"“«¿]?\s?[A-ZÀ-Ý])|\n+")
@@ -40,9 +43,9 @@ def split_articles(articles: list[list[str]]) -> tuple[list[list[str]], list[lis
 
 
 def concatenations(
-    articles: list[list[str]], language: str, count: int = 100, seed: int = 0
+    articles: list[list[str]], language: str | None, count: int = 100, seed: int = 0
 ) -> list[Document]:
-    """Documents of 2 to 7 articles' first 20 sentences, one sentence a line, as a recogniser would give them."""
+    """Documents of 2 to 7 articles' first 20 sentences, one a line, as a recogniser would give them."""
     rng = random.Random(seed)
     documents = []
     for number in range(count):
@@ -53,3 +56,16 @@ def concatenations(
         ]
         documents.append(Document(f"articles-{number}", lines, "news", language))
     return documents
+
+
+def read_labelled(path: Path, split: str = "dev") -> list[Document]:
+    """A corpus folder's split, or concatenations from a file of articles named like `wikinews_fr.jsonl.gz`."""
+    if not path.is_file():
+        return read_split(path, split)
+    suffix = re.search(r"_([a-z]{2})\.", path.name)
+    articles = [article for article in read_articles(path) if article]
+    if len(articles) < 2:
+        raise BadEvent(f"{path} holds fewer than two articles")
+    if len(articles) >= FEWEST_TO_SPLIT:
+        articles = split_articles(articles)[split != "train"]
+    return concatenations(articles, suffix and suffix[1])

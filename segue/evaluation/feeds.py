@@ -66,7 +66,6 @@ def word_events(document: Document) -> list[InputEvent]:
 
 
 FEEDS: dict[str, Callable[[Document], list[InputEvent]]] = {
-    "clean": Document.events,
     "no-punctuation": lambda document: without_punctuation(document).events(),
     "word-events": word_events,
     "no-speakers": lambda document: without_speakers(document).events(),

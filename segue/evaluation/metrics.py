@@ -93,6 +93,16 @@ def tally(
     return Tally(pk, window_diff, floor, len(pairs), len(found), len(reference))
 
 
+def correctness(document: Document, found_offsets: Sequence[int], sub_topics: bool = False) -> list[bool]:
+    """Whether each boundary, of a sorted list, is one that F1 counts as right."""
+    offsets = document.offsets()
+    positions, tolerance = line_positions(document, offsets)
+    reference = sorted(positions[line] for line in document.boundaries(sub_topics))
+    found = [positions[nearest_line(offsets, offset)] for offset in found_offsets]
+    matched = {index for _, index in match(reference, found, tolerance)}
+    return [index in matched for index in range(len(found))]
+
+
 def summarise(tallies: Sequence[Tally]) -> Summary:
     """Pk, WindowDiff and the floor averaged over documents; F1 and the count ratio pooled."""
     pk, window_diff, floor, matched, found, labelled = np.mean(np.array(tallies), axis=0).tolist()

@@ -1,0 +1,178 @@
+"""Training transcripts as arrays, and the batches drawn from them."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from tqdm import tqdm
+
+from segue.engine.fused import features
+from segue.engine.fused.features import PROFILES, VIEW_LENGTHS, Indices
+from segue.engine.fused.frontend import Frontend
+from segue.engine.options import DEFAULT_DELAYS
+from segue.engine.scorer import Floats
+from segue.schemas.words import WORDS_PER_SECOND
+from segue.training.fused.sources import Source, Transcript
+
+STREAMS_PER_BATCH = 16
+UNITS_PER_STREAM = 128
+# A stretch that starts mid-stream is not judged until the LSTM has settled.
+WARM_UP_UNITS = 16
+NEAR_WORDS = {"news": 12, "meeting": 50, "podcast": 50, "auto": 50}
+# Gaps far from any boundary are much alike, so few are drawn and each weighs more.
+QUIET_GAP_SHARE = 0.07
+BOUNDARY_GAP_SHARE = 0.6
+OTHER_DELAYS = (5.0, 10.0, 20.0, 40.0, 80.0, np.inf)
+
+
+class Batch(NamedTuple):
+    rows: Indices
+    """[time, stream]: rows of the dataset, with -1 past a transcript's end."""
+    signals: Floats
+    profiles: Indices
+    firsts: Indices
+    gaps: Indices
+    horizons: Indices
+    places: Indices
+    """Where each gap's unit is in `rows`, flattened."""
+    weights: Floats
+
+
+def frequent_cues(sources: Sequence[Source], frontend: Frontend, least_documents: int) -> NDArray[np.uint64]:
+    """The cues found in many documents of more than one source: the others tell subjects, not changes."""
+    found = []
+    for source in sources:
+        by_document = [
+            np.unique(features.cue_hashes(frontend.lexicon.hashes[rows]))
+            for rows in (frontend.lexicon.read(transcript.units) for transcript in source.transcripts)
+        ]
+        cues, counts = np.unique(np.concatenate(by_document), return_counts=True)
+        # Made-up bulletins use each sentence several times.
+        found.append((cues, counts / 8 if source.made_up else counts))
+    cues, places = np.unique(np.concatenate([cues for cues, _ in found]), return_inverse=True)
+    counts = np.concatenate([counts for _, counts in found])
+    frequent = np.bincount(places, counts) >= least_documents
+    shared = np.bincount(places, counts >= 1) >= min(2, len(sources))
+    return np.union1d(cues[frequent & shared], np.zeros(1, np.uint64))
+
+
+class Dataset:
+    """Every unit of every transcript, end to end, and last an empty row for padding."""
+
+    def __init__(self, sources: Sequence[Source], frontend: Frontend, known_cues: NDArray[np.uint64]) -> None:
+        self.transcripts = [transcript for source in sources for transcript in source.transcripts]
+        lengths = np.array([len(transcript.units) for transcript in self.transcripts])
+        self.ends = lengths.cumsum()
+        self.firsts = self.ends - lengths
+        self.source_of = np.arange(len(sources)).repeat([len(source.transcripts) for source in sources])
+        self.chances = np.array([source.share for source in sources])[self.source_of] * lengths
+        self.chances /= np.bincount(self.source_of, lengths)[self.source_of]
+        self.chances /= self.chances.sum()
+
+        units = [unit for transcript in self.transcripts for unit in transcript.units]
+        parts = []
+        for first in tqdm(range(0, len(units), 50_000), "encoding", disable=None):
+            vectors, cues, keys, facts = frontend.encode(units[first : first + 50_000])
+            parts.append(
+                (vectors.astype(np.float16), features.cue_ids(cues, known_cues).astype(np.int32), keys, facts)
+            )
+        self.vectors, self.cues, self.keys, self.facts = (
+            _padded(arrays) for arrays in zip(*parts, strict=True)
+        )
+        self.distances = _padded(
+            [features.link_distances(self.keys[:-1], np.arange(len(lengths)).repeat(lengths))]
+        )
+        self.words = self.facts[:, 0].copy()
+        self.content = np.count_nonzero(self.keys, axis=1).astype(np.float32)
+        self.times = np.array([(unit.time, unit.until) for unit in units])
+        self.labels = _padded([_labels(transcript) for transcript in self.transcripts])
+        """[row, topic or sub-topic, at the gap or near it]"""
+
+    def draw(self, rng: np.random.Generator) -> Batch:
+        """Stretches of transcripts, each as some feed and some options would present it."""
+        rows = np.full((UNITS_PER_STREAM, STREAMS_PER_BATCH), -1)
+        profiles, told = np.zeros((2, STREAMS_PER_BATCH), np.int64)
+        facts = np.ones((*rows.shape, self.facts.shape[1]), np.float32)
+        views = []
+        for stream, pick in enumerate(rng.choice(len(self.chances), STREAMS_PER_BATCH, p=self.chances)):
+            first, end, profile = self.firsts[pick], self.ends[pick], self.transcripts[pick].document.profile
+            start = int(
+                np.clip(rng.integers(first - 64, end - 48), first, max(first, end - UNITS_PER_STREAM))
+            )
+            own = np.arange(start, min(end, start + UNITS_PER_STREAM))
+            rows[: len(own), stream] = own
+            profiles[stream] = PROFILES.index(profile) if profile != "auto" else -1
+            told[stream] = -1 if rng.random() < 0.3 else profiles[stream]
+            seen = self.facts[own]
+            times, untils = self.times[own].T
+            if rng.random() < 0.2:
+                seen[:, 2] = -1
+                times, untils = (
+                    seen[:, 1] / WORDS_PER_SECOND,
+                    (seen[:, 1] + seen[:, 0] - 1) / WORDS_PER_SECOND,
+                )
+            if rng.random() < (0.6 if profile == "news" else 0.25):
+                seen[:, 3] = -1
+            facts[: len(own), stream] = seen
+
+            delay = DEFAULT_DELAYS[profile if told[stream] >= 0 else "auto"]
+            delay = rng.choice(OTHER_DELAYS) if rng.random() < 0.25 else delay
+            gaps = np.arange(1 if start == first else WARM_UP_UNITS, len(own))
+            horizons = np.maximum.accumulate(untils).searchsorted(times[gaps] + delay, side="right")
+            chances = np.where(
+                self.labels[own[gaps], 1, 0] > 0,
+                BOUNDARY_GAP_SHARE,
+                QUIET_GAP_SHARE * (1 + (profile == "news")),
+            )
+            drawn = rng.random(len(gaps)) < chances
+            gaps, horizons = (
+                gaps[drawn],
+                horizons[drawn].clip(gaps[drawn] + 1, gaps[drawn] + VIEW_LENGTHS[-1]),
+            )
+            weights = QUIET_GAP_SHARE / chances[drawn]
+            views.append(
+                (
+                    np.full(len(gaps), first),
+                    start + gaps,
+                    start + horizons,
+                    gaps * STREAMS_PER_BATCH + stream,
+                    weights,
+                )
+            )
+
+        flat = rows.reshape(-1)
+        signals = features.signals(
+            facts.reshape(len(flat), -1),
+            self.keys[flat],
+            self.distances[flat],
+            np.tile(told, UNITS_PER_STREAM),
+        )
+        firsts, gaps, horizons, places, weights = map(np.concatenate, zip(*views, strict=True))
+        return Batch(
+            rows,
+            signals.reshape(*rows.shape, -1),
+            profiles,
+            firsts,
+            gaps,
+            horizons,
+            places,
+            weights.astype(np.float32),
+        )
+
+
+def _padded(arrays: Sequence[np.ndarray]) -> np.ndarray:
+    return np.concatenate([*arrays, np.zeros_like(arrays[0][:1])])
+
+
+def _labels(transcript: Transcript) -> Floats:
+    document = transcript.document
+    line_offsets = np.array(document.offsets())
+    offsets = np.array([unit.offset for unit in transcript.units])
+    labels = np.zeros((len(offsets), 2, 2), np.float32)
+    for level in range(2):
+        for boundary in line_offsets[document.boundaries(sub_topics=bool(level))]:
+            distances = np.abs(offsets - boundary)
+            labels[distances <= NEAR_WORDS[document.profile], level, 1] = 1
+            labels[distances.argmin(), level] = 1
+    return labels

@@ -1,0 +1,117 @@
+"""The training loop of the reader and the judge."""
+
+from copy import deepcopy
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn import functional
+from tqdm import tqdm
+
+from segue.engine.fused import features
+from segue.engine.fused.config import LOCAL_STEPS, TOPIC_STEPS
+from segue.engine.fused.features import LEAD_IN, PAST
+from segue.engine.fused.scorer import quantised
+from segue.training.checkpoints import Checkpoint
+from segue.training.fused.dataset import STREAMS_PER_BATCH, Batch, Dataset
+from segue.training.fused.networks import Fused
+from segue.training.fused.recipe import Recipe
+
+CHECKPOINT_EVERY = 250
+# Padding does not change a rating, so training pads to fewer lengths than serving, in fewer passes.
+TRAINING_LENGTHS = (8, 16, 32)
+
+
+def fit(
+    model: Fused,
+    dataset: Dataset,
+    recipe: Recipe,
+    seed: int,
+    checkpoint: Checkpoint | None = None,
+    device: str = "cpu",
+) -> Fused:
+    """Train, and return the running average of the weights, which generalises better than the last."""
+    with torch.no_grad():
+        topics = np.concatenate(
+            [
+                quantised(model.reader.project(part.float()).numpy(), TOPIC_STEPS)
+                for part in torch.from_numpy(dataset.vectors).split(20_000)
+            ]
+        )
+    topics[-1] = 0
+    average = deepcopy(model.to(device))
+    trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
+    optimiser = torch.optim.AdamW(trained, recipe.learning_rate, weight_decay=recipe.weight_decay, fused=True)
+    parts = {"model": model, "average": average}
+    first_step = checkpoint.resume(parts, optimiser) if checkpoint else 0
+    model.train()
+    for step in tqdm(
+        range(first_step, recipe.steps), "training", recipe.steps, initial=first_step, disable=None
+    ):
+        # Seeding each step makes a resumed run the same as an unbroken one.
+        rng = np.random.default_rng([seed, step])
+        torch.manual_seed(rng.integers(1 << 62))
+        optimiser.param_groups[0]["lr"] = recipe.learning_rate * min(
+            (step + 1) / 30, 1 - 0.8 * step / recipe.steps
+        )
+        optimiser.zero_grad()
+        torch.autograd.backward(_loss(model, dataset, topics, dataset.draw(rng), recipe, device))
+        torch.nn.utils.clip_grad_norm_(trained, 1.0)
+        optimiser.step()
+        with torch.no_grad():
+            for averaged, current in zip(average.parameters(), model.parameters(), strict=True):
+                averaged.lerp_(current, max(1 / (step + 1), 5 / recipe.steps) if recipe.steps > 5 else 1)
+        if checkpoint and (step + 1) % CHECKPOINT_EVERY == 0:
+            checkpoint.save(parts, optimiser, step + 1)
+    return average.cpu().eval()
+
+
+def _loss(
+    model: Fused, dataset: Dataset, topics: NDArray[np.int8], batch: Batch, recipe: Recipe, device: str
+) -> Tensor:
+    def tensor(array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array).to(device).float()
+
+    cues = torch.from_numpy(dataset.cues[batch.rows]).to(device)
+    cues = cues * (
+        torch.rand(cues.shape, device=device)
+        >= recipe.cue_dropout * torch.rand(cues.shape[1], 1, device=device) * 2
+    )
+    local, guesses, _ = model.reader.step(
+        tensor(dataset.vectors[batch.rows]), cues, tensor(batch.signals), None
+    )
+    present = tensor(batch.rows >= 0)
+    screen = functional.binary_cross_entropy_with_logits(
+        guesses[..., 0], tensor(dataset.labels[batch.rows, 1, 0]), present
+    )
+    profiles = torch.from_numpy(np.where(batch.rows >= 0, batch.profiles, -1)).to(device)
+    profile = functional.cross_entropy(
+        guesses[..., 1:].flatten(0, 1), profiles.flatten(), ignore_index=-1, reduction="sum"
+    )
+    loss = 0.5 * screen + 0.03 * profile / profiles.numel()
+
+    local = local.flatten(0, 1) * LOCAL_STEPS
+    lengths = np.array(TRAINING_LENGTHS)[np.searchsorted(TRAINING_LENGTHS, batch.horizons - batch.gaps)]
+    for length in np.unique(lengths).tolist():
+        group = lengths == length
+        windows = features.windows(batch.firsts[group], batch.gaps[group], batch.horizons[group], length)
+        rated = windows[:, PAST - LEAD_IN :]
+        places = (batch.places[group, None] + np.arange(-LEAD_IN, length) * STREAMS_PER_BATCH).clip(
+            0, len(local) - 1
+        )
+        logits = model.judge(
+            tensor(topics[windows]),
+            functional.embedding(torch.from_numpy(places).to(device), local),
+            tensor(dataset.words[windows]),
+            tensor(dataset.content[windows]),
+            tensor(features.link_matrix(dataset.keys[rated], dataset.distances[rated])),
+        )[:, LEAD_IN:]
+        # The gap itself matters most; those ahead need only be good enough to be its rivals.
+        emphasis = (rated[:, LEAD_IN:] >= 0) / (1 + np.arange(length)) ** 0.7 * batch.weights[group, None]
+        weights = tensor(emphasis[:, :, None, None] * np.array([[1, 0.4], [0.5, 0.2]]))
+        losses = functional.binary_cross_entropy_with_logits(
+            logits, tensor(dataset.labels[rated[:, LEAD_IN:]]), weights, reduction="sum"
+        )
+        loss = loss + losses / 300
+    return loss

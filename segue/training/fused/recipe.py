@@ -1,0 +1,66 @@
+"""A recipe: all that decides a trained model, but for the seed."""
+
+from pathlib import Path
+
+import msgspec
+
+from segue.schemas import BadOptions
+
+RECIPES = Path(__file__).with_name("recipes")
+
+
+class Talk(msgspec.Struct, forbid_unknown_fields=True):
+    """A corpus of labelled transcripts."""
+
+    share: float
+    """How often it is drawn, relative to the other sources."""
+    documents: int | None = None
+    """Use only so many, to save embedding time."""
+    degraded: int = 0
+    """So many are also embedded as word events, and so many with word errors."""
+    splices: int = 0
+    """So many bulletins are spliced from its topics."""
+
+
+class Articles(msgspec.Struct, forbid_unknown_fields=True):
+    """A file of articles, made into bulletins."""
+
+    language: str
+    share: float
+    bulletins: int
+    degraded: int = 0
+    articles: int | None = None
+    scripted: bool = True
+
+
+class Recipe(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
+    encoder: str
+    revision: str | None = None
+    static: bool = False
+    """Distil the encoder into static token vectors, and serve with those."""
+    languages: list[str] | None = None
+    corpora: dict[str, Talk]
+    articles: dict[str, Articles] = {}
+    splice_share: float = 0.0
+    dev: list[str]
+    """The corpora, or files of articles, whose dev splits choose the thresholds."""
+    cue_documents: int = 25
+    """A cue must occur in so many documents, or it would be memorised."""
+    segment_encoder_steps: int = 300
+    steps: int = 3000
+    learning_rate: float = 0.003
+    weight_decay: float = 0.05
+    dropout: float = 0.3
+    cue_dropout: float = 0.2
+    screen: float | None = None
+    without: list[str] = []
+    """For ablations: any of lstm, mig, links, cues, meaning, pauses and speakers."""
+
+
+def read_recipe(name: str) -> Recipe:
+    """A shipped recipe by name, or a TOML file."""
+    path = RECIPES / f"{name}.toml" if (RECIPES / f"{name}.toml").is_file() else Path(name)
+    try:
+        return msgspec.toml.decode(path.read_text("utf-8-sig"), type=Recipe)
+    except (OSError, UnicodeError, msgspec.DecodeError) as error:
+        raise BadOptions(f"cannot read the recipe {name}: {error}") from error

@@ -1,0 +1,142 @@
+"""Trains a fused model from a recipe, or fine-tunes one on a user's transcripts."""
+
+import shutil
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import get_args
+
+import msgspec
+import numpy as np
+import torch
+from msgspec.structs import replace
+from numpy.typing import NDArray
+
+from segue.engine.folders import CONFIG_FILE, read_config, write_config
+from segue.engine.fused.config import FusedConfig, Setting
+from segue.engine.fused.features import PROFILES
+from segue.engine.fused.frontend import Frontend
+from segue.engine.fused.scorer import FusedScorer
+from segue.evaluation.articles import read_labelled
+from segue.evaluation.corpus import Document
+from segue.schemas import BadEvent, BadOptions
+from segue.schemas.inputs import Granularity, Profile
+from segue.training.checkpoints import Checkpoint
+from segue.training.fused.dataset import UNITS_PER_STREAM, STREAMS_PER_BATCH, Dataset, frequent_cues
+from segue.training.fused.distil import distil
+from segue.training.fused.embeddings import CachedEncoder
+from segue.training.fused.fit import fit
+from segue.training.fused.folder import read_networks, write_networks
+from segue.training.fused.networks import Fused
+from segue.training.fused.recipe import Recipe
+from segue.training.fused.segment_encoder import train_segment_encoder
+from segue.training.fused.sources import Source, assembled, training_sources
+from segue.training.fused.tune import tune
+
+FINE_TUNING_EPOCHS = 12
+FINE_TUNING_STEPS = (30, 1500)
+
+_NEUTRAL = {profile: dict.fromkeys(get_args(Granularity), Setting()) for profile in PROFILES}
+
+
+def train(recipe: Recipe, corpora: Path, out: Path, seed: int, device: str = "cpu") -> None:
+    """The same recipe, data and seed give the same weights, on one type of CPU."""
+    _prepare(seed, device)
+    dev = {name: read_labelled(corpora / name) for name in recipe.dev}
+    encoder = CachedEncoder(recipe.encoder, recipe.revision, device)
+    sources = training_sources(recipe, corpora, encoder)
+    if recipe.static:
+        distil(sources, encoder, ["en", None], out, seed)
+    frontend = Frontend(out if recipe.static else encoder)
+    cues = frequent_cues(sources, frontend, recipe.cue_documents)
+    dataset = Dataset(sources, frontend, cues)
+    model = Fused(dataset.vectors.shape[1], len(cues), recipe.dropout, recipe.without)
+    train_segment_encoder(model.reader, dataset, recipe.segment_encoder_steps, np.random.default_rng(seed))
+    checkpoint = Checkpoint(out, f"{recipe} {seed} {len(dataset.words)}")
+    model = fit(model, dataset, recipe, seed, checkpoint, device)
+    config = FusedConfig(
+        encoder=None if recipe.static else recipe.encoder,
+        revision=None if recipe.static else recipe.revision,
+        languages=recipe.languages,
+        screen=recipe.screen,
+        settings=_NEUTRAL,
+    )
+    _publish(model, cues, config, frontend, dev, out)
+    (out / "recipe.json").write_bytes(
+        msgspec.json.format(msgspec.json.encode({"seed": seed, "recipe": recipe})) + b"\n"
+    )
+    checkpoint.remove()
+
+
+def fine_tune(
+    base: Path,
+    documents: Sequence[Document],
+    dev: Sequence[Document],
+    out: Path,
+    seed: int,
+    device: str = "cpu",
+) -> None:
+    """Go on training `base`. `dev` chooses the thresholds; with none, `documents` do."""
+    _prepare(seed, device)
+    if out.resolve() == base.resolve():
+        raise BadOptions("--out must not be the folder of the model that is fine-tuned")
+    if not any(document.boundaries() for document in documents):
+        raise BadEvent(
+            'no transcript has a topic change: set "boundary": true on each line that starts a topic'
+        )
+    config = read_config(base, "fused", FusedConfig)
+    out.mkdir(parents=True, exist_ok=True)
+    if config.encoder is None:
+        for name in ("tokens.npy", "tokenizer.json"):
+            shutil.copyfile(base / name, out / name)
+    frontend = Frontend(
+        out if config.encoder is None else CachedEncoder(config.encoder, config.revision, device)
+    )
+    cues = np.load(base / "cues.npy")
+    transcripts = [transcript for transcript in map(assembled, documents) if transcript.units]
+    dataset = Dataset([Source("own", 1.0, transcripts)], frontend, cues)
+    steps = FINE_TUNING_EPOCHS * len(dataset.words) // (UNITS_PER_STREAM * STREAMS_PER_BATCH)
+    recipe = Recipe(
+        encoder="", corpora={}, dev=[], steps=int(np.clip(steps, *FINE_TUNING_STEPS)), learning_rate=0.002
+    )
+    checkpoint = Checkpoint(out, f"{config.weights} {seed} {len(dataset.words)}")
+    model = fit(read_networks(base, recipe.dropout), dataset, recipe, seed, checkpoint, device)
+    _publish(
+        model,
+        cues,
+        config,
+        frontend,
+        {"own": dev or [transcript.document for transcript in transcripts]},
+        out,
+    )
+    checkpoint.remove()
+
+
+def _prepare(seed: int, device: str) -> None:
+    if device == "cuda" and not torch.cuda.is_available():
+        raise BadOptions("--device cuda needs a GPU that torch can use")
+    # The networks are too small to gain from threads, and one thread sums in one order.
+    torch.set_num_threads(1)
+    torch.manual_seed(seed)
+
+
+def _publish(
+    model: Fused,
+    cues: NDArray[np.uint64],
+    config: FusedConfig,
+    frontend: Frontend,
+    dev: Mapping[str, Sequence[Document]],
+    out: Path,
+) -> None:
+    # Until its new configuration is written, the folder must not pass for the model that it held.
+    (out / CONFIG_FILE).unlink(missing_ok=True)
+    config = replace(config, weights=write_networks(model, cues, out))
+    scorer = FusedScorer(out, replace(config, settings=_NEUTRAL), frontend)
+    settings = dict(config.settings)
+    by_profile: dict[Profile, dict[str, Sequence[Document]]] = {}
+    for name, documents in dev.items():
+        by_profile.setdefault(documents[0].profile, {})[name] = documents
+    for profile, corpora in by_profile.items():
+        settings |= dict.fromkeys(
+            PROFILES if profile == "auto" else [profile], tune(corpora, scorer, profile)
+        )
+    write_config(out, replace(config, settings=settings))
