@@ -1,0 +1,95 @@
+"""Lists the phrases that could be a title, and rates them."""
+
+from collections.abc import Container, Iterator
+from itertools import repeat
+from operator import itemgetter
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segue.engine.describe.digest import Evidence
+from segue.engine.describe.grammar import STOP, Role
+from segue.engine.describe.model import Floats, Network
+
+Integers = NDArray[np.intp]
+
+MOST_WORDS = 10
+MOST_CONTENT_WORDS = 7
+CONTEXT = np.arange(-4, 3)
+SIGNS = 7
+
+_MARGIN = f" {STOP} " * 4
+_FOLLOWING = np.arange(MOST_CONTENT_WORDS)
+# What a word of each role adds to a phrase's length. One that stops a phrase makes it too long.
+_LENGTHS = np.array([1 if role < Role.FILLER else 0 if role == Role.FILLER else MOST_WORDS for role in Role])
+_TRIES = 24
+
+
+class Phrases(NamedTuple):
+    """Phrase `(i, k)` runs from content word `i` to content word `ends[i, k]`."""
+
+    tokens: list[str]
+    words: list[str]
+    """The tokens in lower case."""
+    places: Integers
+    """Where the content words are."""
+    context: Integers
+    """The lexicon's rows for the words around each content word."""
+    signs: Floats
+    """What the segment as a whole says of each content word."""
+    ends: Integers
+    lengths: Integers
+    """Words after the first. From `MOST_WORDS` on, the phrase cannot be a title."""
+
+
+def list_phrases(evidence: Evidence, earlier_terms: Container[str]) -> Phrases:
+    lexicon, counts = evidence.lexicon, evidence.counts
+    tokens = f"{_MARGIN}{evidence.opening}".split()
+    opening_words = len(tokens)
+    tokens += f"{evidence.passages}{_MARGIN}".split()
+    words = " ".join(tokens).lower().split(" ")
+    rows = np.fromiter(itemgetter(*words)(lexicon), np.intp, len(words))
+    roles = lexicon.roles.take(rows)
+    places = (roles == 0).nonzero()[0]
+    content = [words[place] for place in places.tolist()]
+    size = len(content)
+
+    uses = np.fromiter(map(counts.get, content, repeat(1)), np.float32, size)
+    scores = uses * lexicon.weights.take(rows.take(places))
+    signs = np.empty((SIGNS, size), np.float32)
+    signs[0] = np.log(uses)
+    signs[1] = scores / max([1e-6, *scores.tolist()])
+    signs[2] = np.fromiter(map(earlier_terms.__contains__, content), np.float32, size)
+    signs[3] = np.log(np.minimum(places, opening_words)) - 3
+    signs[4] = places >= opening_words
+    signs[5] = evidence.whole
+    signs[6] = 1
+
+    reach = _LENGTHS.take(roles).cumsum().take(places)
+    ends = np.minimum(np.arange(size)[:, None] + _FOLLOWING, size - 1)
+    context = rows.take(places[:, None] + CONTEXT)
+    return Phrases(tokens, words, places, context, signs.T, ends, reach.take(ends) - reach[:, None])
+
+
+def rate(phrases: Phrases, vectors: Floats, network: Network) -> Floats:
+    """The score of each phrase. Training has the same sum in torch."""
+    hidden = vectors.take(phrases.context, axis=0).reshape(len(phrases.places), -1) @ network.context
+    hidden += phrases.signs @ network.evidence
+    first, inner, last = network.output @ np.maximum(hidden, 0, out=hidden).T
+    total = inner.cumsum()
+    scores: Floats = (last + total).take(phrases.ends) + (first + inner - total)[:, None]
+    return scores + network.length.take(phrases.lengths, mode="clip")
+
+
+def best_phrases(phrases: Phrases, vectors: Floats, network: Network) -> Iterator[slice]:
+    """Where the best few phrases are among the tokens, best first."""
+    if not len(phrases.places):
+        return
+    scores = rate(phrases, vectors, network)
+    for _ in range(_TRIES):
+        first, length = divmod(int(scores.argmax()), MOST_CONTENT_WORDS)
+        if scores[first, length] == -np.inf:
+            return
+        yield slice(int(phrases.places[first]), int(phrases.places[phrases.ends[first, length]]) + 1)
+        scores[first, length] = -np.inf

@@ -1,0 +1,1 @@
+"""Rebuilds the title model: `python -m segue.training.titles CORPORA_FOLDER OUT_FOLDER`."""
