@@ -8,7 +8,7 @@ import click
 
 from segue.cli.kafka_options import kafka_options, topic_options
 from segue.schemas import BadOptions, InputEvent
-from segue.schemas.files import read_events
+from segue.schemas.files import read_events, stream_names
 from segue.stream import Connection, Publisher
 from segue.stream.playback import play
 
@@ -33,7 +33,10 @@ def replay(
 ) -> None:
     """Play FILES into Kafka, all together, and end their streams."""
     # All are read first, so that a bad file leaves no half-sent streams behind.
-    recordings = [list(read_events(path, source_format)) for path in files]
+    recordings = [
+        list(read_events(path, source_format, name))
+        for path, name in zip(files, stream_names(files), strict=True)
+    ]
     origins: dict[str, int] = {}
     for number, events in enumerate(recordings):
         for stream in {event.stream for event in events}:

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from segue.cli.kafka_options import Flags, argument_name, kafka_options, topic_options, with_flags
+from segue.cli.kafka_options import Command, Flags, argument_name, kafka_options, topic_options, with_flags
 from segue.cli.options import engine_options
 from segue.engine import Options
 from segue.stream import Connection, logs, probes
@@ -36,7 +36,6 @@ _SETTINGS: Flags = {
     "--max-burst": {"help": "The events that one stream may send above that rate."},
 }
 _OPERATION: Flags = {
-    "--from": {"metavar": "FORMAT", "help": "The input's format, if it is a vendor's raw feed."},
     "--metrics-port": {"type": click.IntRange(1, 65535), "help": "Serve /metrics, /livez and /readyz."},
     "--metrics-host": {"default": "127.0.0.1", "metavar": "HOST", "help": "The address to serve them on."},
     "--log-level": {
@@ -46,12 +45,22 @@ _OPERATION: Flags = {
 }
 
 
+def settings_options(command: Command) -> Command:
+    """Give a command the flags of `Settings`, less the three main topics."""
+    defaults = Settings()
+    flags = {
+        flag: {**own, "default": getattr(defaults, argument_name(flag))} for flag, own in _SETTINGS.items()
+    }
+    source = "The input's format, if it is a vendor's raw feed. [default: detected]"
+    return click.option("--from", "source_format", envvar="SEGUE_FROM", metavar="FORMAT", help=source)(
+        with_flags(flags)(command)
+    )
+
+
 @click.command()
 @kafka_options()
 @topic_options("input", "boundaries", "segments")
-@with_flags(
-    {flag: {**own, "default": getattr(Settings(), argument_name(flag))} for flag, own in _SETTINGS.items()}
-)
+@settings_options
 @with_flags(_OPERATION)
 @engine_options()
 def serve(
@@ -64,7 +73,6 @@ def serve(
 ) -> None:
     """Run the Kafka worker: input events in, boundaries and segments out, exactly once."""
     logs.configure(log_level)
-    settings["source_format"] = settings.pop("from")
     worker = Worker(connection, Settings(**settings), options)
     # A backlog's records are short-lived and hold no cycles, so collecting among them is wasted time.
     gc.freeze()

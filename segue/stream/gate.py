@@ -11,6 +11,7 @@ from segue.engine import Engine, Options
 from segue.schemas import BadEvent, End, InputEvent, SegueError, Speech, Start
 from segue.schemas.feeds import FeedDecoder
 from segue.stream.claims import ADVICE, Claims
+from segue.stream.logs import describe
 from segue.stream.records import record_bytes
 from segue.stream.settings import Settings
 
@@ -57,6 +58,9 @@ def decode(decoder: FeedDecoder, record: ConsumerRecord, key: str, max_bytes: in
         )
     except BadEvent as error:
         raise Refusal("unreadable", str(error)) from error
+    except Exception as error:
+        # Not even a fault in a decoder may let one record stop its partition.
+        raise Refusal("unreadable", f"the decoder failed: {describe(error)}") from error
     for event in events:
         if not 0 < len(event.stream) <= MAX_STREAM_CHARACTERS:
             reason = (

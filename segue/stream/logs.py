@@ -3,6 +3,7 @@
 import logging
 import sys
 import time
+import traceback
 
 import structlog
 
@@ -63,6 +64,12 @@ def notice(code: str, message: str, **context: object) -> None:
     """Tell the operator, in the log and in a metric."""
     metrics.NOTICES.labels(code).inc()
     log.warning(message, code=code, **context)
+
+
+def describe(error: BaseException) -> str:
+    """An unexpected error's type and place. Its message could hold transcript text."""
+    frames = traceback.extract_tb(error.__traceback__)[-4:]
+    return f"{type(error).__name__} at " + " > ".join(f"{frame.filename}:{frame.lineno}" for frame in frames)
 
 
 def _is_news(record: logging.LogRecord) -> bool:

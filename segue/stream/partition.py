@@ -1,22 +1,29 @@
 """One input partition in memory: records in, transactions out. It does no I/O."""
 
 import math
-import traceback
 from collections.abc import Mapping, Sequence
 
 import msgspec
 from aiokafka import ConsumerRecord
 
 from segue.engine import Engine
-from segue.schemas import Boundary, End, InputEvent, Notice, OutputEvent, Segment, Speech, Tick, cloudevents
+from segue.schemas import End, InputEvent, OutputEvent, Speech, Start, Tick
 from segue.schemas.feeds import FeedDecoder
 from segue.schemas.words import split_words
 from segue.stream import metrics
 from segue.stream.claims import Claims
 from segue.stream.gate import Gate, Refusal, decode, stream_key
 from segue.stream.ledger import Commit, Ledger, stored
-from segue.stream.logs import log, notice, seldom
-from segue.stream.records import FEED_PREFIX, RECORD_OVERHEAD, STREAM_PREFIX, Outgoing, dead_letter
+from segue.stream.logs import describe, log, notice, seldom
+from segue.stream.records import (
+    FEED_PREFIX,
+    RECORD_OVERHEAD,
+    STREAM_PREFIX,
+    Outgoing,
+    dead_letter,
+    output_record,
+    session_name,
+)
 from segue.stream.settings import Settings
 from segue.stream.silence import Hearing
 
@@ -73,21 +80,24 @@ class Partition:
             self._keys.add(key)
             # A record that is read again must pass the decoder again, and keeps its first verdict.
             again = record.offset < checkpoint.reached
+            decoded: Sequence[InputEvent] = ()
             try:
                 decoded = decode(self._decoder, record, key, max_bytes)
-                for event in decoded:
-                    if type(event) is End:
-                        self._decoder.forget(event.stream)
+                if decoded and type(decoded[-1]) is End:
+                    self._decoder.forget(decoded[-1].stream)
                 if not again:
                     gate.check(decoded, record)
             except Refusal as refusal:
                 if record.offset not in refused:
                     self._refuse(record, refusal)
+                    refused.add(record.offset)
+            if refused and record.offset in refused:
+                if decoded and type(decoded[0]) is Start:
+                    # So that the stream's next record brings the `start` of its headers again.
+                    self._decoder.forget(decoded[0].stream)
                 continue
             for event in decoded:
-                if again and (
-                    record.offset in refused or record.offset < checkpoint.ahead.get(event.stream, 0)
-                ):
+                if again and record.offset < checkpoint.ahead.get(event.stream, 0):
                     continue
                 if gate.note(event, record, now):
                     changed.add(event.stream)
@@ -147,7 +157,7 @@ class Partition:
         streams = ledger.changed if full or ledger.needs_full or ledger.crowded else ledger.emitting
         snapshots: dict[str, bytes | None] = dict.fromkeys(streams)
         live = [stream for stream in streams if stream in engine.streams]
-        for stream, snapshot in zip(live, map(engine.snapshot, live), strict=True):
+        for stream, snapshot in zip(live, engine.snapshots(live), strict=True):
             if len(snapshot) + RECORD_OVERHEAD <= self._record_bytes:
                 snapshots[stream] = snapshot
             else:
@@ -210,22 +220,10 @@ class Partition:
             self._emit(outputs)
 
     def _emit(self, outputs: list[OutputEvent]) -> None:
-        settings = self._settings
         for output in outputs:
-            if isinstance(output, Notice):
-                notice(output.code, output.message, stream=output.stream)
-                continue
-            topic = settings.segments if isinstance(output, Segment) else settings.scores or ""
-            if isinstance(output, Boundary):
-                topic = settings.boundaries
-                if output.time is not None and output.decided_at is not None:
-                    metrics.DECISION_DELAY.observe(output.decided_at - output.time)
-            value = msgspec.json.encode(output)
-            self.ledger.outbox.append(
-                Outgoing(topic, output.stream.encode(), value, cloudevents.headers(output))
-            )
-            self.ledger.emitting.add(output.stream)
-            metrics.OUTPUTS.labels(type(output).__name__.lower()).inc()
+            if (record := output_record(output, self._settings)) is not None:
+                self.ledger.outbox.append(record)
+                self.ledger.emitting.add(output.stream)
 
     def _refuse(self, record: ConsumerRecord, refusal: Refusal) -> None:
         topic = self._settings.dead_letters
@@ -256,11 +254,4 @@ class _Positions(Sequence[str]):
         return len(self._sources)
 
     def __getitem__(self, turn: int) -> str:  # type: ignore[override]
-        record = self._sources[turn]
-        return f"{record.partition}-{record.offset}"
-
-
-def describe(error: BaseException) -> str:
-    """An unexpected error's type and place. Its message could hold transcript text."""
-    frames = traceback.extract_tb(error.__traceback__)[-4:]
-    return f"{type(error).__name__} at " + " > ".join(f"{frame.filename}:{frame.lineno}" for frame in frames)
+        return session_name(self._sources[turn])

@@ -15,7 +15,7 @@ RESET_SECONDS = 20.0
 EVENTS_PER_BATCH = 512
 
 
-def _timed(events: Iterable[InputEvent]) -> Iterator[tuple[float, InputEvent]]:
+def timed(events: Iterable[InputEvent]) -> Iterator[tuple[float, InputEvent]]:
     """Each event with the second at which a recogniser would send it, from its stream's first word."""
     clocks: dict[str, tuple[float, float | None]] = {}
     latest = 0.0
@@ -41,7 +41,7 @@ def _timed(events: Iterable[InputEvent]) -> Iterator[tuple[float, InputEvent]]:
 async def play(publisher: Publisher, recordings: Iterable[Iterable[InputEvent]], speed: float) -> int:
     """Publish recordings at `speed` times real time, or at once if that is 0. Returns how many events."""
     started, count = time.monotonic(), 0
-    for second, event in heapq.merge(*map(_timed, recordings), key=itemgetter(0)):
+    for second, event in heapq.merge(*map(timed, recordings), key=itemgetter(0)):
         wait = started + second / speed - time.monotonic() if speed else 0
         if wait > 0 or count % EVENTS_PER_BATCH == 0:
             await asyncio.sleep(wait)

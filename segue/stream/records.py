@@ -10,7 +10,10 @@ from typing import NamedTuple
 import msgspec
 from aiokafka import ConsumerRecord
 
-from segue.schemas import BadSnapshot
+from segue.schemas import BadSnapshot, Boundary, Notice, OutputEvent, Segment, cloudevents
+from segue.stream import metrics
+from segue.stream.logs import notice
+from segue.stream.settings import Settings
 
 FORMAT_VERSION = 1
 CHECKPOINT_KEY = b"checkpoint"
@@ -57,6 +60,25 @@ def read_checkpoint(data: bytes) -> Checkpoint:
         return msgspec.json.decode(data, type=Checkpoint)
     except (msgspec.DecodeError, UnicodeError) as error:
         raise BadSnapshot(f"the checkpoint is damaged: {error}") from error
+
+
+def output_record(output: OutputEvent, settings: Settings) -> Outgoing | None:
+    """An output's record. A notice has none, and goes to the log."""
+    if isinstance(output, Notice):
+        notice(output.code, output.message, stream=output.stream)
+        return None
+    topic = settings.segments if isinstance(output, Segment) else settings.scores or ""
+    if isinstance(output, Boundary):
+        topic = settings.boundaries
+        if output.time is not None and output.decided_at is not None:
+            metrics.DECISION_DELAY.observe(output.decided_at - output.time)
+    metrics.OUTPUTS.labels(type(output).__name__.lower()).inc()
+    return Outgoing(topic, output.stream.encode(), msgspec.json.encode(output), cloudevents.headers(output))
+
+
+def session_name(record: ConsumerRecord) -> str:
+    """The session of a stream that this record opens: its place in the input, the same on any replay."""
+    return f"{record.partition}-{record.offset}"
 
 
 def dead_letter(topic: str, record: ConsumerRecord, code: str, reason: str, max_bytes: int) -> Outgoing:

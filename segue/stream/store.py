@@ -16,7 +16,7 @@ from segue.stream.topics import KAFKA_RECORD_BYTES, topics_of
 COMMIT_SECONDS = 2 * REQUEST_SECONDS
 OWN_RECORD_BYTES = 16 << 20
 # A restore reads all that has not been compacted, and Kafka compacts only closed segments.
-_COMPACTED = {
+COMPACTED = {
     "cleanup.policy": "compact",
     "segment.bytes": str(32 << 20),
     "segment.ms": str(10 * 60_000),
@@ -41,8 +41,8 @@ async def prepare_topics(connection: Connection, settings: Settings) -> Layout:
             await topics.ensure(name, settings.partitions)
         await topics.ensure(settings.dead_letters, 1, _ROOMY)
         await topics.ensure(settings.ticks, 1)
-        await topics.ensure(settings.claims, 1, _COMPACTED)
-        if await topics.ensure(settings.state, partitions, _COMPACTED | _ROOMY) < partitions:
+        await topics.ensure(settings.claims, 1, COMPACTED)
+        if await topics.ensure(settings.state, partitions, COMPACTED | _ROOMY) < partitions:
             await topics.grow(settings.state, partitions)
         configs = [await topics.config(name) for name in (settings.state, settings.dead_letters)]
     if configs[0].get("cleanup.policy", "compact") != "compact":

@@ -47,6 +47,11 @@ class Topics:
         except errors.InvalidPartitionsError:
             return
 
+    async def delete_all(self, prefix: str) -> None:
+        await self._admin.delete_topics(
+            [name for name in await self._admin.list_topics() if name.startswith(prefix)]
+        )
+
     async def config(self, name: str) -> dict[str, str]:
         """A topic's settings; empty if this client may not read them."""
         [response] = await self._admin.describe_configs([ConfigResource(ConfigResourceType.TOPIC, name)])

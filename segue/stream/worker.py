@@ -14,9 +14,9 @@ from segue.stream import metrics
 from segue.stream.claims import Claims
 from segue.stream.connection import Connection
 from segue.stream.ledger import Commit
-from segue.stream.logs import log, notice, seldom, show_client_logs
+from segue.stream.logs import describe, log, notice, seldom, show_client_logs
 from segue.stream.owner import FATAL, Owner
-from segue.stream.partition import Partition, describe
+from segue.stream.partition import Partition
 from segue.stream.probes import Health
 from segue.stream.settings import Settings
 from segue.stream.store import prepare_topics
@@ -40,8 +40,8 @@ class Worker(ConsumerRebalanceListener):  # type: ignore[misc]
         self._connection = connection
         self._settings = settings.checked()
         self._new_engine = partial(Engine, options, scores=settings.scores is not None)
-        self._new_engine()
         FeedDecoder(settings.source_format)
+        self._new_engine()
         self._claims = Claims()
         self._new_owner: Callable[[TopicPartition], Owner]
         self._owners: dict[TopicPartition, Owner] = {}

@@ -1,0 +1,60 @@
+import asyncio
+import json
+import sys
+from itertools import islice
+
+import pytest
+
+from deploy.local_kafka import HOST, free_port
+from segue.schemas import End
+from tests.stream import speech
+from tests.stream.rig import FAST, by_stream, until
+
+pytest.importorskip("faust")
+pytestmark = pytest.mark.anyio
+
+
+async def test_the_ready_app_loses_and_changes_nothing_when_killed(rig):
+    port = free_port()
+    settings = dict(zip(FAST[::2], FAST[1::2], strict=True)) | {
+        "--bootstrap": rig.connection.bootstrap,
+        "--group": rig.group,
+        "--input": rig.input,
+        "--boundaries": rig.boundaries,
+        "--segments": rig.segments,
+        "--session_timeout": "2",
+        # No offset is ever committed, so each restart reads all the input again.
+        "--checkpoint_every": "1000",
+    }
+    env = {f"SEGUE_{flag[2:].upper()}": value for flag, value in settings.items()}
+    command = [sys.executable, "-m", "faust", "-A", "segue.cli.faust_app", "--datadir", rig.folder / "data"]
+    events = []
+    for use in range(3):
+        for name in ("a", "b", "d"):
+            events += [*islice(speech.utterances(name, use), 150), End(stream=name)]
+    await rig.publish(events[:1])
+    async with rig.producer() as producer:
+        await producer.send(rig.input, b"{not an event", b"a")
+    expected = rig.expected(events)
+    total = sum(map(len, expected.values()))
+    found = {}
+
+    async def emitted(count):
+        assert worker.poll() is None, worker.log.read_text()
+        for record in await rig.read(rig.boundaries, rig.segments):
+            event = json.loads(record.value)
+            assert found.setdefault(event["id"], event) == event
+        return len(found) >= count
+
+    # Each kill leaves a stream open, and most often finds the worker busy.
+    for first, end, count in ((1, 500, total // 5), (500, 1000, total // 2), (1000, None, total)):
+        await rig.publish(events[first:end])
+        worker = rig.launch(*command, "worker", "--web-port", port, **env)
+        await until(lambda count=count: emitted(count))
+        with pytest.raises(ConnectionError):
+            await asyncio.open_connection(HOST, port)
+        worker.kill()
+    assert by_stream(found.values()) == expected
+    assert {record.value for record in await rig.read(f"{rig.group}-faust.dead-letters")} == {
+        b"{not an event"
+    }
