@@ -18,7 +18,7 @@ BATCH_BYTES = 256 << 10
 DELIVERY_SECONDS = 4 * REQUEST_SECONDS
 
 
-@lru_cache(maxsize=1 << 16)
+@lru_cache(maxsize=1 << 14)
 def key_hash(key: bytes) -> int:
     """The hash by which Java's producer picks a key's partition. Cached: aiokafka's is pure Python."""
     hashed: int = murmur2(key) & 0x7FFFFFFF

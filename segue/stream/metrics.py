@@ -5,6 +5,7 @@ from prometheus_client import Counter, Gauge, Histogram
 LAG = Gauge("segue_lag_records", "Input records not yet processed.", ["partition"])
 OPEN_STREAMS = Gauge("segue_open_streams", "Open streams.")
 PARTITIONS = Gauge("segue_partitions", "Assigned partitions.", ["state"])
+READY = Gauge("segue_ready", "1 while /readyz succeeds.")
 RECORDS = Counter("segue_records", "Input records read, those read again after a restore included.")
 WORDS = Counter("segue_words", "Words of final text given to the engine.")
 OUTPUTS = Counter("segue_outputs", "Output events made.", ["type"])

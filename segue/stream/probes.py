@@ -12,6 +12,7 @@ from wsgiref.types import StartResponse, WSGIEnvironment
 from prometheus_client import make_wsgi_app
 
 from segue.schemas import BadOptions
+from segue.stream.metrics import READY
 
 # One turn may have to download a language's model.
 STALL_SECONDS = 300
@@ -47,6 +48,7 @@ class _Handler(WSGIRequestHandler):
 
 @contextmanager
 def serving(health: Health, host: str, port: int) -> Iterator[None]:
+    READY.set_function(health.ready)
     metrics = make_wsgi_app()
     probes = {"/livez": health.live, "/readyz": health.ready}
 

@@ -24,7 +24,7 @@ from segue.stream.store import prepare_topics
 # Under light load, records gather for this long, so that they share a fetch and a pass through the models.
 SHORTEST_CYCLE = 0.02
 # In a backlog, each partition gets turns of about this long.
-TURN_SECONDS = 0.25
+TURN_SECONDS = 0.5
 FEWEST_RECORDS, MOST_RECORDS = 16, 16384
 HOUSEKEEPING_SECONDS = 0.25
 # Full commits are spaced out, up to a limit, to take at most this share of the time.

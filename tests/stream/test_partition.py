@@ -17,7 +17,7 @@ from segue.stream.claims import Claims
 from segue.stream.partition import Partition
 from segue.stream.settings import Settings
 from segue.stream.silence import Hearing
-from tests.stream import speech
+from tests.stream import soak, speech
 from tests.stream.rig import by_stream
 
 OPTIONS = Options(model="fast", profile="news", longest=60)
@@ -254,3 +254,29 @@ def test_state_from_a_later_version_is_refused():
     run.state = {b"checkpoint": b'{"version": 2}'}
     with pytest.raises(BadSnapshot, match="later Segue"):
         run.restore()
+
+
+@pytest.mark.parametrize(
+    "rounds", [soak.one_long_stream(10_000), soak.many_short_streams(2000)], ids=["long", "short"]
+)
+def test_state_stays_flat(rounds):
+    run, log, sizes = Run(idle_after=1), [], []
+    for events in rounds:
+        log += [record(offset, event) for offset, event in enumerate(events, len(log))]
+        run.finish(log)
+        sizes.append([sum(map(len, run.state.values())), len(run.partition.gate.tracks)])
+        if events[0].stream != "long":
+            run.partition.hearing.seconds += 2
+            run.partition.step(run.partition.steps_for_silence())
+    soak.assert_flat(sizes)
+
+
+def test_a_snapshot_of_the_default_model_is_at_most_32_kb():
+    run = Run(lambda _: Engine())
+    log = records(
+        msgspec.structs.replace(word, id=n) for n, word in enumerate(islice(speech.words("a"), 3000))
+    )
+    while run.partition.ledger.position < len(log):
+        run.read(log, 200)
+        run.commit()
+        assert len(run.state[b"stream/a"]) <= 32_000

@@ -1,0 +1,20 @@
+# From the repository's root: docker build -f deploy/Dockerfile -t segue .
+FROM python:3.11-slim AS build
+# Extras to install, such as "web,faust", and the languages whose models are built in.
+ARG EXTRAS=web
+ARG LANGUAGES="en fr"
+ENV PATH=/opt/segue/bin:$PATH XDG_CACHE_HOME=/opt/segue/cache HF_HOME=/tmp/hub
+WORKDIR /source
+COPY pyproject.toml README.md LICENSE CREDITS.md ./
+COPY segue segue
+RUN python -m venv /opt/segue && pip install --no-cache-dir ".[$EXTRAS]"
+RUN python -I -c "import sys, segue; [segue.Engine(segue.Options(language=code)) for code in sys.argv[1:]]" $LANGUAGES
+
+FROM python:3.11-slim
+COPY --from=build /opt/segue /opt/segue
+ENV PATH=/opt/segue/bin:$PATH XDG_CACHE_HOME=/opt/segue/cache HF_HUB_OFFLINE=1 OMP_NUM_THREADS=1 \
+    SEGUE_METRICS_HOST=0.0.0.0 SEGUE_METRICS_PORT=9464
+USER 10001:10001
+EXPOSE 9464
+ENTRYPOINT ["segue"]
+CMD ["serve"]
