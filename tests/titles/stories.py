@@ -9,7 +9,8 @@ STORIES = {
     "Ships are waiting outside the port, and the strike is costing millions. "
     "Union leaders say that the strike will go on until pay talks resume.",
     "fr": "Euh, alors, voilà. L’incendie de la cathédrale de Nantes est maîtrisé depuis ce matin. "
-    "Les pompiers ont lutté toute la nuit contre l’incendie. La cathédrale restera fermée pendant les travaux.",
+    "Les pompiers ont lutté toute la nuit contre l’incendie. "
+    "La cathédrale restera fermée pendant les travaux.",
     "de": "Ähm, also, ja. Der Streik der Lokführer legt den Bahnverkehr lahm. "
     "Die Gewerkschaft will den Streik bis zum Ende der Woche fortsetzen, weil die Bahn kein Angebot macht.",
     "es": "Pues, bueno. La sequía en el sur del país amenaza la cosecha de aceituna. "

@@ -53,7 +53,7 @@ def test_a_title_is_a_short_phrase_of_the_speech(language, declared):
     ("line", "title"),
     [
         ("Well, yeah, floods in New York, I think.", "Floods in New York"),
-        ("Alors voilà, l'économie de la France, donc.", "Économie de la France"),
+        ("Alors voilà, l'économie de la France, donc.", "L'économie de la France"),
     ],
 )
 def test_names_get_their_capitals_back(line, title, change):
@@ -64,6 +64,13 @@ def test_hesitations_and_stutters_are_left_out():
     assert describe(["so yeah the um design of the the uh batt battery charger okay"])[1].title == (
         "Design of the battery charger"
     )
+
+
+def test_a_headline_that_is_read_out_is_the_title():
+    assert (
+        describe(["Stop waiting, start shipping.", STORIES["en"]])[0].title == "Stop waiting, start shipping"
+    )
+    assert "Roe" not in describe(["Jane Roe in Paris.", STORIES["en"]])[0].title
 
 
 def test_a_closed_title_draws_on_the_whole_segment():

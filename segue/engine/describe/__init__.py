@@ -59,7 +59,7 @@ class Notes(Struct, array_like=True, gc=False):
         # A first title can borrow from the next segment, which has the better claim once it has closed.
         taken = self.earlier_titles[1:] if evidence.whole else self.earlier_titles
         best = ""
-        for span in best_phrases(phrases, evidence.lexicon.vectors, model.network):
+        for span in best_phrases(phrases, evidence, model.network):
             title = writer.title(span)
             if title.lower() not in taken and not writer.repeats_itself(title):
                 return Description(title, writer.keywords())

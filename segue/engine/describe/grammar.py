@@ -58,6 +58,7 @@ _SMALL_WORDS = {
         guys guy folks today tonight yesterday tomorrow mr mrs ms mr. mrs. ms. etc cetera yet enough
         indeed having able seems seem according including called titled talk talking talked mentioned
         reporting morning afternoon evening
+        correspondent
         monday tuesday wednesday thursday friday saturday sunday damn fucking shit hell gosh nice fine""",
     "fr": """le la les l' un une son sa ses leur leurs notre nos votre vos mon ma mes
         deux trois quatre cinq six sept huit dix vingt cent mille / de du des d' /
@@ -76,6 +77,7 @@ _SMALL_WORDS = {
         as avez avons vais allez allons vraiment justement notamment également effectivement ici là aujourd'
         hui hier demain soir matin maintenant ensuite ainsi selon jusqu' merci bonjour bonsoir monsieur
         madame m. mme beaucoup rien abord ailleurs afin ayant étant soit environ désormais peut-être
+        direction explications précisions reportage correspondant correspondante envoyé envoyée
         lundi mardi mercredi jeudi vendredi samedi dimanche""",
     "de": """der die das den dem ein eine einen einem einer seine seinen seiner seinem ihre ihren ihrer
         ihrem unser unsere zwei drei vier fünf sechs sieben acht neun zehn / des eines von vom /

@@ -18,6 +18,8 @@ MOST_WORDS = 10
 MOST_CONTENT_WORDS = 7
 CONTEXT = np.arange(-4, 3)
 SIGNS = 7
+HEADLINE_WORDS = 11
+HEADLINE_DENSITY = 0.4
 
 _MARGIN = f" {STOP} " * 4
 _FOLLOWING = np.arange(MOST_CONTENT_WORDS)
@@ -72,6 +74,26 @@ def list_phrases(evidence: Evidence, earlier_terms: Container[str]) -> Phrases:
     return Phrases(tokens, words, places, context, signs.T, ends, reach.take(ends) - reach[:, None])
 
 
+def spoken_headline(phrases: Phrases, evidence: Evidence) -> slice | None:
+    """The first sentence, if it is a headline read aloud: short, dense, and about what follows."""
+    words, small = phrases.words, evidence.lexicon.small
+    start = _MARGIN.count(STOP)
+    while words[start] == STOP and start < len(words) - 1:
+        start += 1
+    if STOP not in words[start : start + HEADLINE_WORDS + 1]:
+        return None
+    sentence = words[start : words.index(STOP, start)]
+    content = [word for word in sentence if word not in small]
+    if len(content) < 2 or len(content) < HEADLINE_DENSITY * len(sentence) or sentence[-1] in small:
+        return None
+    if evidence.lexicon.roles[evidence.lexicon[sentence[0]]] > Role.ARTICLE.value:
+        return None
+    # The last story's sign-off is short too, but it has few content words, and none comes again.
+    if len(content) < 5 and all(evidence.counts.get(word, 0) < 2 for word in content):
+        return None
+    return slice(start, start + len(sentence))
+
+
 def rate(phrases: Phrases, vectors: Floats, network: Network) -> Floats:
     """The score of each phrase. Training has the same sum in torch."""
     hidden = vectors.take(phrases.context, axis=0).reshape(len(phrases.places), -1) @ network.context
@@ -82,14 +104,21 @@ def rate(phrases: Phrases, vectors: Floats, network: Network) -> Floats:
     return scores + network.length.take(phrases.lengths, mode="clip")
 
 
-def best_phrases(phrases: Phrases, vectors: Floats, network: Network) -> Iterator[slice]:
+def best_phrases(phrases: Phrases, evidence: Evidence, network: Network) -> Iterator[slice]:
     """Where the best few phrases are among the tokens, best first."""
     if not len(phrases.places):
         return
-    scores = rate(phrases, vectors, network)
+    if headline := spoken_headline(phrases, evidence):
+        yield headline
+    lexicon = evidence.lexicon
+    scores = rate(phrases, lexicon.vectors, network)
     for _ in range(_TRIES):
         first, length = divmod(int(scores.argmax()), MOST_CONTENT_WORDS)
         if scores[first, length] == -np.inf:
             return
-        yield slice(int(phrases.places[first]), int(phrases.places[phrases.ends[first, length]]) + 1)
+        start = int(phrases.places[first])
+        # Only English headlines read well with no article.
+        if lexicon.language != "en" and lexicon.roles[lexicon[phrases.words[start - 1]]] == Role.ARTICLE:
+            start -= 1
+        yield slice(start, int(phrases.places[phrases.ends[first, length]]) + 1)
         scores[first, length] = -np.inf

@@ -111,5 +111,5 @@ class Writer:
             for place in range(1, len(words)):
                 if pair := lexicon.pairs.get(f"{words[place - 1]}_{words[place]}"):
                     forms[place - 1 : place + 1] = pair.split("_")
-        text = " ".join(forms)
+        text = " ".join(forms).replace(" ,", ",")
         return close_up(text.replace("' ", "'") if lexicon.language in ("fr", "it") else text).rstrip("'")

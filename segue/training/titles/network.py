@@ -17,6 +17,8 @@ from segue.training.titles.words import FEATURES
 DIMENSIONS = 10
 HIDDEN = 24
 BATCH = 128
+# Chosen on the dev splits: left alone, the network plays safe with two or three words.
+LENGTH_BONUS = 0.25
 NEVER = -1e4
 
 
@@ -99,6 +101,8 @@ def fit(rater: PhraseRater, examples: Sequence[Example], epochs: int) -> None:
             optimiser.step()
             schedule.step()
     rater.eval()
+    with torch.no_grad():
+        rater.length += LENGTH_BONUS * torch.arange(MOST_WORDS)
 
 
 def padded(examples: Sequence[Example]) -> tuple[Tensor, Tensor, Tensor, Tensor, Tensor]:

@@ -24,7 +24,7 @@ from segue.training.titles.words import Words, count_words, role_features
 
 # How much each corpus's titles count. AMI's come from a short fixed list, and Optech's are often read out.
 SPEECH = {"ami": 0.5, "icsi": 1.0, "qmsum_committee": 1.5, "syntax_podcast": 1.0, "optech_podcast": 0.5}
-ARTICLES = {"en": 1.5, "fr": 0.8}
+ARTICLES = {"en": 2.5, "fr": 1.0}
 # The share of documents also seen with no word statistics, as a language without any is.
 BLIND_SHARE = 0.3
 
