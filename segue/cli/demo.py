@@ -1,0 +1,50 @@
+"""`segue demo`."""
+
+import time
+from collections.abc import Iterator
+
+import click
+
+from segue.cli.options import engine_options
+from segue.cli.printing import Printer, output_option
+from segue.cli.segment import chapter
+from segue.demo import NEWSCAST, paced
+from segue.engine import Engine, Options
+from segue.schemas import InputEvent
+
+TERMINAL_SPEED = 40.0
+PAGE_SPEED = 6.0
+
+
+@click.command()
+@click.option(
+    "--speed",
+    type=click.FloatRange(min=0),
+    help=f"Times real time; 0 does not wait. [default: {TERMINAL_SPEED:g}, or {PAGE_SPEED:g} with --web]",
+)
+@click.option(
+    "--web", is_flag=True, help="Play it on the live page, with a meeting beside it, until interrupted."
+)
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=8765, help="The live page's port; 0 takes a free one."
+)
+@output_option
+@engine_options()
+def demo(speed: float | None, web: bool, port: int, output_format: str | None, options: Options) -> None:
+    """Play a bundled newscast and watch its chapters appear."""
+    if web:
+        from segue.web import Settings, run
+
+        run(options, Settings(port=port, demo_speed=PAGE_SPEED if speed is None else speed))
+        return
+    engine = Engine(options)
+    speed = TERMINAL_SPEED if speed is None else speed
+    pace = f" at {speed:g} times real time" if speed else ""
+    click.echo(f"Playing a made-up newscast{pace}. Each chapter shows as it is found.\n", err=True)
+    chapter(_play(speed), engine, Printer(output_format or "table", live=True))
+
+
+def _play(speed: float) -> Iterator[list[InputEvent]]:
+    for wait, event in paced(NEWSCAST, speed):
+        time.sleep(wait)
+        yield [event]

@@ -1,0 +1,107 @@
+"""`segue segment`."""
+
+import gc
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from pathlib import Path
+
+import click
+
+from segue.cli.options import engine_options
+from segue.cli.printing import Printer, output_option
+from segue.cli.sources import PIPE, SOURCE, read_sources, source_options
+from segue.engine import Engine, Options
+from segue.schemas import End, InputEvent, SegueError, Start
+
+# Batching is the speed, so files are read on until there are this many events.
+BATCH_EVENTS = 16384
+
+
+def parse_date(text: str) -> datetime:
+    """An ISO 8601 date; one with no zone is local time."""
+    moment = datetime.fromisoformat(text)
+    return moment if moment.tzinfo else moment.astimezone()
+
+
+@click.command()
+@click.argument("files", nargs=-1, required=True, type=SOURCE)
+@source_options
+@output_option
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(path_type=Path),
+    help="A file, or an existing folder for a file a stream.",
+)
+@click.option(
+    "--started-at", type=parse_date, metavar="DATE", help="The wall-clock time of second 0, in ISO 8601."
+)
+@engine_options(offline=True)
+def segment(
+    files: tuple[Path, ...],
+    source_format: str | None,
+    whisper: str,
+    output_format: str | None,
+    output: Path | None,
+    started_at: datetime | None,
+    options: Options,
+) -> None:
+    """Find the chapters of transcripts or recordings. `-` reads standard input as its lines arrive."""
+    if (
+        output is not None
+        and output.is_file()
+        and any(path != PIPE and output.samefile(path) for path in files)
+    ):
+        raise click.UsageError("--output would overwrite an input")
+    batches: Iterable[list[InputEvent]] = read_sources(files, source_format, whisper, options.base_language)
+    if started_at is not None:
+        batches = _dated(batches, started_at)
+    live = PIPE in files
+    printer = Printer(output_format, output, live)
+    chapter(batches if live else _merged(batches), Engine(options), printer)
+    if not printer.finished:
+        click.echo("There is no speech in the input.", err=True)
+
+
+def chapter(batches: Iterable[list[InputEvent]], engine: Engine, printer: Printer) -> None:
+    """Print the chapters of some events. An interruption still closes the streams, so that no chapter is lost."""
+    # The models' many objects live to the end, so the collector need not keep looking at them.
+    gc.freeze()
+    pending = iter(batches)
+    while True:
+        try:
+            events = next(pending, None)
+        except KeyboardInterrupt:
+            events, pending = [End(stream=stream) for stream in engine.streams], iter(())
+        if events is None:
+            return
+        printer.write(events, engine.process(events))
+
+
+def _merged(batches: Iterable[list[InputEvent]]) -> Iterator[list[InputEvent]]:
+    merged: list[InputEvent] = []
+    try:
+        for events in batches:
+            merged += events
+            if len(merged) >= BATCH_EVENTS:
+                yield merged
+                merged = []
+    except SegueError:
+        # The files before a bad one still get their chapters.
+        yield merged
+        raise
+    yield merged
+
+
+def _dated(batches: Iterable[list[InputEvent]], started_at: datetime) -> Iterator[list[InputEvent]]:
+    started: set[str] = set()
+    for events in batches:
+        dated: list[InputEvent] = []
+        for event in events:
+            if isinstance(event, Start):
+                event.started_at = event.started_at or started_at
+            elif event.stream not in started:
+                dated.append(Start(stream=event.stream, started_at=started_at))
+            (started.discard if isinstance(event, End) else started.add)(event.stream)
+            dated.append(event)
+        yield dated

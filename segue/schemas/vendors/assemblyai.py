@@ -1,0 +1,79 @@
+"""AssemblyAI: v3 streaming turns, and batch transcripts."""
+
+from typing import Any
+
+from msgspec import Struct, convert
+
+from segue.schemas.feed_state import FeedState
+from segue.schemas.inputs import Name
+from segue.schemas.vendors.phrases import Label, Milliseconds, Phrase, Token, from_tokens, in_time_order
+
+_TYPES = ("Begin", "Turn", "Termination", "Heartbeat", "Silence", "LLMGatewayResponse", "SpeakerRevision")
+# Formatting may move a turn's first word a little.
+_SAME_START = 1.0
+
+
+class _Word(Struct):
+    text: str
+    start: Milliseconds
+    end: Milliseconds
+    speaker: Label = None
+
+
+class _Turn(Struct):
+    turn_order: int
+    end_of_turn: bool
+    transcript: str
+    words: list[_Word] = []
+    speaker_label: Label = None
+
+
+class _Begin(Struct):
+    id: Name
+
+
+class _Silence(Struct):
+    end_ms: Milliseconds
+
+
+class _Batch(Struct):
+    words: list[_Word]
+
+
+def recognises(message: dict[str, Any]) -> bool:
+    return message.get("type") in _TYPES or ("audio_url" in message and "words" in message)
+
+
+def read(message: dict[str, Any], state: FeedState) -> list[Phrase]:
+    match message.get("type"):
+        case "Turn":
+            return _read_turn(convert(message, _Turn), state)
+        case "Begin":
+            state.connect(convert(message, _Begin).id)
+        case "Silence":
+            return [Phrase("", end=convert(message, _Silence).end_ms / 1000)]
+        case None:
+            return in_time_order(from_tokens(_tokens(convert(message, _Batch).words)))
+    return []
+
+
+def _read_turn(turn: _Turn, state: FeedState) -> list[Phrase]:
+    phrase = Phrase(
+        turn.transcript, tokens=_tokens(turn.words), speaker=turn.speaker_label, final=turn.end_of_turn
+    )
+    start = phrase.start or 0.0
+    # A turn may end twice, unformatted and then formatted, or once. Only the first end is sure to come.
+    if (
+        state.last_turn
+        and state.last_turn[0] == turn.turn_order
+        and abs(state.last_turn[1] - start) < _SAME_START
+    ):
+        return []
+    if turn.end_of_turn and phrase.text:
+        phrase.identity = f"{turn.turn_order} {phrase.start} {phrase.end}"
+        state.last_turn = (turn.turn_order, start)
+    return [phrase]
+
+
+def _tokens(words: list[_Word]) -> list[Token]:
+    return [Token(word.text, word.start / 1000, word.end / 1000, word.speaker) for word in words]
