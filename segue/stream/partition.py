@@ -59,7 +59,7 @@ class Partition:
         self._record_bytes = record_bytes
         self._careful_until = careful_until
         self._keys: set[str] = set()
-        """The keys that the decoder has been given since the last full commit."""
+        """The names that the decoder has met since the last full commit, beside the changed streams."""
         self._feeds: dict[str, float] = {}
         """The names under which the decoder has saved state, and when each was last heard."""
         for snapshot in stored(state, STREAM_PREFIX).values():
@@ -92,6 +92,7 @@ class Partition:
                     self._refuse(record, refusal)
                     refused.add(record.offset)
             if refused and record.offset in refused:
+                self._keys.update(event.stream for event in decoded)
                 if decoded and type(decoded[0]) is Start:
                     # So that the stream's next record brings the `start` of its headers again.
                     self._decoder.forget(decoded[0].stream)
@@ -103,6 +104,8 @@ class Partition:
                     changed.add(event.stream)
                     events.append(event)
                     sources.append(record)
+                else:
+                    self._keys.add(event.stream)
         if self.ledger.position < self._careful_until:
             self._process_apart(events, sources)
         elif events:

@@ -1,8 +1,9 @@
 """Creates missing topics, with the cluster's own replication factor."""
 
 import asyncio
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager
+from typing import Any
 
 from aiokafka import errors
 from aiokafka.admin import AIOKafkaAdminClient, NewPartitions, NewTopic
@@ -13,6 +14,7 @@ from segue.stream.connection import REQUEST_SECONDS, BrokerError, Connection
 INPUT, BOUNDARIES, SEGMENTS = "asr.events", "topic.boundaries", "topic.segments"
 PARTITIONS = 8
 KAFKA_RECORD_BYTES = 1 << 20
+RETRY_SECONDS = 0.05
 
 
 class Topics:
@@ -25,25 +27,25 @@ class Topics:
         self, name: str, partitions: int = PARTITIONS, config: Mapping[str, str] | None = None
     ) -> int:
         """Create a topic unless it exists, and return how many partitions it has."""
-        async with asyncio.timeout(REQUEST_SECONDS):
-            if name not in await self._admin.list_topics():
+        async with asyncio.timeout(2 * REQUEST_SECONDS):
+            if name not in await _retried(self._admin.list_topics):
                 topic = NewTopic(name, partitions, 1, topic_configs=dict(config or {}))
                 # -1 asks for the cluster's default. aiokafka's constructor predates that, and rejects it.
                 topic.replication_factor = -1
-                [(_, code, message)] = (await self._admin.create_topics([topic])).topic_errors
+                [(_, code, message)] = (await _retried(self._admin.create_topics, [topic])).topic_errors
                 if code not in (0, errors.TopicAlreadyExistsError.errno):
                     raise BrokerError(f"cannot create the topic {name}: {message}")
-                # Asking for the topic by name before every broker knows it could auto-create it.
-                while name not in await self._admin.list_topics():
-                    await asyncio.sleep(0.05)
-            while not (count := len((await self._admin.describe_topics([name]))[0]["partitions"])):
-                await asyncio.sleep(0.05)
-        return count
+                # Asking for the topic by name before the brokers know it could auto-create it.
+                while name not in await _retried(self._admin.list_topics):
+                    await asyncio.sleep(RETRY_SECONDS)
+            while not (found := (await _retried(self._admin.describe_topics, [name]))[0]["partitions"]):
+                await asyncio.sleep(RETRY_SECONDS)
+        return len(found)
 
     async def grow(self, name: str, partitions: int) -> None:
         """Give a topic more partitions, unless another client just has."""
         try:
-            await self._admin.create_partitions({name: NewPartitions(partitions)})
+            await _retried(self._admin.create_partitions, {name: NewPartitions(partitions)})
         except errors.InvalidPartitionsError:
             return
 
@@ -54,8 +56,20 @@ class Topics:
 
     async def config(self, name: str) -> dict[str, str]:
         """A topic's settings; empty if this client may not read them."""
-        [response] = await self._admin.describe_configs([ConfigResource(ConfigResourceType.TOPIC, name)])
+        [response] = await _retried(
+            self._admin.describe_configs, [ConfigResource(ConfigResourceType.TOPIC, name)]
+        )
         return {entry[0]: entry[1] for resource in response.resources for entry in resource[4]}
+
+
+async def _retried(request: Callable[..., Awaitable[Any]], *arguments: object) -> Any:
+    """The admin client asks any broker, even one that has just died, and gives up at once."""
+    async with asyncio.timeout(2 * REQUEST_SECONDS):
+        while True:
+            try:
+                return await request(*arguments)
+            except (errors.NodeNotReadyError, errors.KafkaConnectionError, errors.RequestTimedOutError):
+                await asyncio.sleep(RETRY_SECONDS)
 
 
 @asynccontextmanager

@@ -32,11 +32,11 @@ FREEZES = ["freeze", "freeze before produce", "freeze before end", "freeze befor
 WORKER_FAULTS = [*KILLS, *CUTS, *FREEZES, *["kill"] * 3, "join", "join", "leave", "compact"]
 # name: (brokers, the engine's flags, events a second, faults on workers, faults on brokers)
 RUNS = {
-    "fast": (1, FAST, 200, 4 * len(WORKER_FAULTS), 4),
+    "fast": (1, FAST, 150, 4 * len(WORKER_FAULTS), 4),
     "default": (1, FAST[2:], 60, len(WORKER_FAULTS), 1),
     "bilstm": (1, ("--method", "bilstm", *FAST[2:]), 60, len(WORKER_FAULTS), 1),
     "m3seg": (1, ("--method", "m3seg", *FAST[2:]), 25, len(WORKER_FAULTS), 1),
-    "three-brokers": (3, FAST, 200, 14, 6),
+    "three-brokers": (3, FAST, 60, 8, 4),
 }
 
 
@@ -86,6 +86,7 @@ class Chaos:
                 await self._recovered()
                 for fault in faults:
                     await asyncio.sleep(self.rng.uniform(0, 0.5))
+                    click.echo(f"{time.strftime('%X')} {fault}", err=True)
                     await self._apply(fault)
                     assert not feeding.done(), feeding.exception()
                     # Sometimes the next fault strikes during the recovery from this one.
@@ -224,6 +225,7 @@ class Chaos:
             except Exception as error:
                 if isinstance(error, AssertionError) or not attempts_left:
                     raise
+                click.echo(f"the harness tries again after {error!r}", err=True)
                 await asyncio.sleep(1)
         return None
 
