@@ -1,0 +1,1 @@
+"""Trains the BiLSTM on concatenated articles, with no labels."""
