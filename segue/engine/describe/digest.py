@@ -12,10 +12,11 @@ from segue.engine.describe.model import Lexicon, TitleModel
 from segue.engine.describe.text import clip, detect, spaced
 from segue.engine.units import Unit
 
-OPENING_BYTES = 700
+OPENING_BYTES = 520
 UNREAD_BYTES = 3600
 PASSAGE_BYTES = 160
-PASSAGES = 5
+PASSAGES = 4
+BRIEF_WORDS = 5
 COUNTED_TERMS = 36
 TERM_BYTES = 32
 
@@ -44,8 +45,8 @@ class Digest(Struct, array_like=True, gc=False):
     def add(self, units: Sequence[Unit], declared: str | None, model: TitleModel) -> None:
         unread = self.unread
         for unit in units:
-            if unit.turn and unit.words < 3 and len(unread) > OPENING_BYTES:
-                continue  # A listener's "mm-hmm": a third of a meeting's units.
+            if unit.turn and unit.words < BRIEF_WORDS and (self.opening or len(unread) > OPENING_BYTES):
+                continue  # Turns such as "mm-hmm" and "yeah, I think so" are many, and say little.
             unread += (" | " if unit.turn else "\n" if unit.opens else " ") + unit.text
             if len(unread) > UNREAD_BYTES // 3 and (len(unread) > UNREAD_BYTES or not unread.isascii()):
                 self.unread, unread = unread, ""
@@ -64,8 +65,9 @@ class Digest(Struct, array_like=True, gc=False):
             self.language = detect(self.unread, declared, self.language)
         lexicon = model.lexicon(self.language)
         text = spaced(self.unread, self.language)
-        counts = Counter(self.counts)
-        counts.update(filterfalse(lexicon.small.__contains__, text.lower().split()))
+        counts = Counter(filterfalse(lexicon.small.__contains__, text.lower().split()))
+        for term, count in self.counts.items():
+            counts[term] = counts.get(term, 0) + count
         self.counts = _best_terms(counts, lexicon)
         if first:
             self.opening = _opening(text)

@@ -47,10 +47,9 @@ class Phrases(NamedTuple):
 
 def list_phrases(evidence: Evidence, earlier_terms: Container[str]) -> Phrases:
     lexicon, counts = evidence.lexicon, evidence.counts
-    tokens = f"{_MARGIN}{evidence.opening}".split()
-    opening_words = len(tokens)
-    tokens += f"{evidence.passages}{_MARGIN}".split()
-    words = " ".join(tokens).lower().split(" ")
+    text = f"{_MARGIN}{evidence.opening}{evidence.passages}{_MARGIN}"
+    words = text.lower().split()
+    opening_words = len(words) - len(evidence.passages.split()) - len(_MARGIN.split())
     rows = np.fromiter(itemgetter(*words)(lexicon), np.intp, len(words))
     roles = lexicon.roles.take(rows)
     places = (roles == 0).nonzero()[0]
@@ -59,19 +58,18 @@ def list_phrases(evidence: Evidence, earlier_terms: Container[str]) -> Phrases:
 
     uses = np.fromiter(map(counts.get, content, repeat(1)), np.float32, size)
     scores = uses * lexicon.weights.take(rows.take(places))
-    signs = np.empty((SIGNS, size), np.float32)
-    signs[0] = np.log(uses)
+    signs = np.ones((SIGNS, size), np.float32)
+    np.log(uses, signs[0])
     signs[1] = scores / max([1e-6, *scores.tolist()])
     signs[2] = np.fromiter(map(earlier_terms.__contains__, content), np.float32, size)
     signs[3] = np.log(np.minimum(places, opening_words)) - 3
     signs[4] = places >= opening_words
     signs[5] = evidence.whole
-    signs[6] = 1
 
     reach = _LENGTHS.take(roles).cumsum().take(places)
     ends = np.minimum(np.arange(size)[:, None] + _FOLLOWING, size - 1)
     context = rows.take(places[:, None] + CONTEXT)
-    return Phrases(tokens, words, places, context, signs.T, ends, reach.take(ends) - reach[:, None])
+    return Phrases(text.split(), words, places, context, signs.T, ends, reach.take(ends) - reach[:, None])
 
 
 def spoken_headline(phrases: Phrases, evidence: Evidence) -> slice | None:

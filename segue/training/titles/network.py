@@ -102,7 +102,7 @@ def fit(rater: PhraseRater, examples: Sequence[Example], epochs: int) -> None:
             schedule.step()
     rater.eval()
     with torch.no_grad():
-        rater.length += LENGTH_BONUS * torch.arange(MOST_WORDS)
+        rater.length.add_(LENGTH_BONUS * torch.arange(MOST_WORDS))
 
 
 def padded(examples: Sequence[Example]) -> tuple[Tensor, Tensor, Tensor, Tensor, Tensor]:
