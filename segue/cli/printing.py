@@ -85,7 +85,7 @@ class Printer:
         text = form.write(Transcript(segments, self._speech_log.take(segments[-1])))
         if self._format == "youtube" and text.count("\n") < YOUTUBE_FEWEST:
             click.echo(
-                f"{one_line(stream)}: YouTube shows chapters only from {YOUTUBE_FEWEST} on: try --granularity fine",
+                f"{one_line(stream)}: YouTube needs {YOUTUBE_FEWEST} chapters: try --granularity fine",
                 err=True,
             )
         if self._destination is None or not self._destination.is_dir():

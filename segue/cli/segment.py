@@ -64,7 +64,7 @@ def segment(
 
 
 def chapter(batches: Iterable[list[InputEvent]], engine: Engine, printer: Printer) -> None:
-    """Print the chapters of some events. An interruption still closes the streams, so that no chapter is lost."""
+    """Print the chapters of some events. Ctrl-C still closes the streams, so that none is lost."""
     # The models' many objects live to the end, so the collector need not keep looking at them.
     gc.freeze()
     pending = iter(batches)

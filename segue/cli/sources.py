@@ -2,9 +2,8 @@
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from io import BufferedReader
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import click
 
@@ -39,9 +38,7 @@ def read_sources(
         if source_format != "audio":
             try:
                 if path == PIPE:
-                    yield from read_batches(
-                        cast(BufferedReader, sys.stdin.buffer), "stdin", name, source_format
-                    )
+                    yield from read_batches(sys.stdin.buffer, "stdin", name, source_format)
                 else:
                     yield from read_file(path, source_format, name)
                 continue

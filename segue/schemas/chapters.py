@@ -30,6 +30,8 @@ class Transcript(NamedTuple):
 
     segments: Sequence[Segment]
     speech: Sequence[Speech] = ()
+    first_offset: int = 0
+    """How many words came before `speech`."""
 
 
 class _Chapter(NamedTuple):
@@ -147,7 +149,10 @@ def markdown(transcript: Transcript) -> str:
     for segment in transcript.segments:
         stamp = "" if segment.start is None else f" ({short_stamp(segment.start)})"
         blocks.append(f"## {_markdown_text(title_of(segment))}{stamp}")
-        spoken = words[segment.offset : None if segment.last else segment.end_offset]
+        first, end = (
+            max(0, (offset or 0) - transcript.first_offset) for offset in (segment.offset, segment.end_offset)
+        )
+        spoken = words[first : None if segment.last else end]
         for speaker, turn in groupby(spoken, key=lambda pair: pair[0]):
             label = "" if speaker is None else f"**{_markdown_text(str(speaker))}:** "
             blocks.append(label + _markdown_text(close_up(" ".join(word for _, word in turn))))
@@ -156,20 +161,19 @@ def markdown(transcript: Transcript) -> str:
 
 class Format(NamedTuple):
     write: Callable[[Transcript], str]
-    label: str
     suffix: str
     media_type: str = "text/plain"
     needs_times: bool = True
 
 
 FORMATS = {
-    "table": Format(table, "Table", ".chapters.txt", needs_times=False),
-    "vtt": Format(webvtt, "WebVTT", ".chapters.vtt", "text/vtt"),
-    "youtube": Format(youtube, "YouTube", ".youtube.txt"),
-    "podcast": Format(podcast, "Podcasting 2.0", ".chapters.json", "application/json+chapters"),
-    "ffmetadata": Format(ffmetadata, "FFmpeg", ".ffmetadata"),
-    "hls": Format(hls, "HLS", ".dateranges.m3u8"),
-    "markdown": Format(markdown, "Markdown", ".chapters.md", "text/markdown", needs_times=False),
+    "table": Format(table, ".chapters.txt", needs_times=False),
+    "vtt": Format(webvtt, ".chapters.vtt", "text/vtt"),
+    "youtube": Format(youtube, ".youtube.txt"),
+    "podcast": Format(podcast, ".chapters.json", "application/json+chapters"),
+    "ffmetadata": Format(ffmetadata, ".ffmetadata"),
+    "hls": Format(hls, ".dateranges.m3u8"),
+    "markdown": Format(markdown, ".chapters.md", "text/markdown", needs_times=False),
 }
 
 

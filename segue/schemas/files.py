@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from io import BufferedIOBase, BufferedReader
 from itertools import chain
 from pathlib import Path
+from typing import Any, BinaryIO, cast
 
 from segue.schemas.errors import BadEvent
 from segue.schemas.formats import FEED_FORMATS, FILE_FORMATS, check_format
@@ -65,13 +66,14 @@ def read_file(
 
 
 def read_batches(
-    source: BufferedReader, label: str, stream: str, source_format: str | None = None, limit: int = MAX_BYTES
+    source: BinaryIO, label: str, stream: str, source_format: str | None = None, limit: int = MAX_BYTES
 ) -> Iterator[list[InputEvent]]:
     """Yield events as their lines arrive, and then the streams' ends. Errors name the source by `label`."""
     check_format(source_format, FILE_FORMATS)
     open_streams: dict[str, None] = {}
     try:
-        unpacked = gzip.GzipFile(fileobj=source) if source.peek(2).startswith(b"\x1f\x8b") else source
+        buffered = source if isinstance(source, BufferedReader) else BufferedReader(cast(Any, source))
+        unpacked = gzip.GzipFile(fileobj=buffered) if buffered.peek(2).startswith(b"\x1f\x8b") else buffered
         for events in _read(_chunks(unpacked, limit), stream, source_format, limit):
             for event in events:
                 if type(event) is End:

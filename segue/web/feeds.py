@@ -1,0 +1,65 @@
+"""Streams that reach the board by themselves: Kafka's, and the demo's."""
+
+import asyncio
+from collections.abc import AsyncIterator, Coroutine
+from contextlib import AsyncExitStack, suppress
+from typing import Any
+
+import msgspec
+from aiokafka import ConsumerRecord
+
+from segue.demo import Script, paced
+from segue.schemas import BadEvent, Score, Segment
+from segue.schemas.feeds import FeedDecoder
+from segue.stream import follow
+from segue.stream.records import session_name
+from segue.web.board import MAX_STREAMS, Board
+from segue.web.hub import Hub
+from segue.web.settings import Kafka
+
+# While it catches up, a follower lets requests through this often.
+RECORDS_PER_TURN = 500
+_output = msgspec.json.Decoder(Segment | Score).decode
+
+
+async def play(hub: Hub, script: Script, speed: float) -> None:
+    hub.claim(script.stream, script)
+    for wait, event in paced(script, speed):
+        await asyncio.sleep(wait)
+        await hub.process([event])
+
+
+async def followers(board: Board, kafka: Kafka, stack: AsyncExitStack) -> list[Coroutine[Any, Any, None]]:
+    """Connect, and return the loops that keep the board up to date."""
+    # Segments are always read from the start, so that a stream's earlier chapters show.
+    sources = [
+        await stack.enter_async_context(follow(kafka.connection, kafka.segments, from_start=True)),
+        await stack.enter_async_context(
+            follow(kafka.connection, kafka.input, kafka.scores, from_start=kafka.history)
+        ),
+    ]
+    return [_follow(board, records, kafka.input) for records in sources]
+
+
+async def _follow(board: Board, records: AsyncIterator[ConsumerRecord], input_topic: str) -> None:
+    decoder = FeedDecoder()
+    known: dict[str, None] = {}
+    async for record in records:
+        if record.offset % RECORDS_PER_TURN == 0:
+            await asyncio.sleep(0)
+        # The worker reports what cannot be read, in its dead letters.
+        with suppress(BadEvent, msgspec.DecodeError, UnicodeError):
+            if record.topic != input_topic:
+                board.show([_output(record.value or b"")])
+                continue
+            key = (record.key or b"").decode()
+            events = decoder.decode(record.value or b"", key, dict(record.headers))
+            for event in events:
+                if event.stream:
+                    board.hear(event, session_name(record))
+            stream = events[0].stream if events else key
+            known.pop(stream, None)
+            known[stream] = None
+            if len(known) > MAX_STREAMS:
+                decoder.forget(oldest := next(iter(known)))
+                del known[oldest]
