@@ -1,0 +1,1 @@
+"""`segue bench`: Segue's speed and memory beside its peers'. `docs/performance.md` explains the method."""
