@@ -1,7 +1,10 @@
 """`segue segment`."""
 
 import gc
+import signal
+import threading
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 
@@ -15,6 +18,7 @@ from segue.schemas import End, InputEvent, SegueError, Start
 
 # Batching is the speed, so files are read on until there are this many events.
 BATCH_EVENTS = 16384
+INTERRUPTED = 128 + signal.SIGINT
 
 
 def parse_date(text: str) -> datetime:
@@ -67,15 +71,30 @@ def chapter(batches: Iterable[list[InputEvent]], engine: Engine, printer: Printe
     """Print the chapters of some events. Ctrl-C still closes the streams, so that none is lost."""
     # The models' many objects live to the end, so the collector need not keep looking at them.
     gc.freeze()
-    pending = iter(batches)
-    while True:
-        try:
-            events = next(pending, None)
-        except KeyboardInterrupt:
-            events, pending = [End(stream=stream) for stream in engine.streams], iter(())
-        if events is None:
-            return
-        printer.write(events, engine.process(events))
+    try:
+        for events in batches:
+            with _uninterrupted():
+                printer.write(events, engine.process(events))
+    except KeyboardInterrupt:
+        ends = [End(stream=stream) for stream in engine.streams]
+        printer.write(ends, engine.process(ends))
+        raise click.exceptions.Exit(INTERRUPTED) from None
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Hold a Ctrl-C back until the block is done, so that it cannot leave the engine in mid-step."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    received: list[int] = []
+    previous = signal.signal(signal.SIGINT, lambda number, _: received.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, previous)
+    if received:
+        raise KeyboardInterrupt
 
 
 def _merged(batches: Iterable[list[InputEvent]]) -> Iterator[list[InputEvent]]:

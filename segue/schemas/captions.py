@@ -15,6 +15,7 @@ from segue.schemas.times import STAMP, parse_stamp
 
 _TIMING_LIKE = re.compile(r"(?m)^[ \t]*-?\d[^\n>]{0,20}-->.*")
 _TIMING = re.compile(rf"\s*-?{STAMP}[ \t]*-->[ \t]*-?{STAMP}(?!\S)")
+_NO_SPEECH_BLOCK = re.compile(r"(?:NOTE|STYLE|REGION|WEBVTT)(?!\S)")
 _WORD_TIME = re.compile(f"<({STAMP})>")
 _VOICE = re.compile(r"<v(?:\.[^\s<>]*)?\s([^<>]{1,200})>")
 _TAG = re.compile(r"<rt>[^<]*</rt>|</?[A-Za-z\d][^<>]*>")
@@ -61,22 +62,20 @@ def _count_timings(text: str) -> int:
 
 def _to_specification(text: str) -> str:
     """Mend what YouTube and Teams write, and the parser would pass over."""
-    lines = ["WEBVTT", ""]
-    in_cue = False
-    for line in text.split("\n"):
+    lines = ["WEBVTT"]
+    skipping, opens_block = True, False
+    for line, following in pairwise([*text.split("\n"), ""]):
         if _TIMING.match(line):
-            stamps = [match[0] for match in re.finditer(f"-?{STAMP}", line)][:2]
-            # A cue's id is of no use here, so each cue opens with its times.
-            lines += [
-                "",
-                " --> ".join("0:0.0" if stamp[0] == "-" else stamp.replace(",", ".") for stamp in stamps),
-            ]
-            in_cue = True
+            stamps = [match[0].replace(",", ".") for match in re.finditer(f"-?{STAMP}", line)][:2]
+            lines += ["", " --> ".join("0:0.0" if stamp[0] == "-" else stamp for stamp in stamps)]
+            skipping = False
         elif line.strip():
-            if in_cue:
+            # Any block that is no comment, style or cue id is the rest of the cue before it.
+            if opens_block and len(lines) > 1:
+                skipping = bool(_NO_SPEECH_BLOCK.match(line) or _TIMING.match(following))
+            if not skipping:
                 lines.append(line.replace("-->", "--&gt;"))
-        elif not line or "-->" not in lines[-1]:
-            in_cue = False
+        opens_block = not line.strip() and not (line and "-->" in lines[-1])
     return "\n".join(lines)
 
 

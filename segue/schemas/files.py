@@ -171,4 +171,4 @@ def _text(data: bytes) -> str:
     best = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False).best()
     if best is None:
         raise BadEvent("its encoding is unknown: save it as UTF-8")
-    return str(best).lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    return str(best).lstrip("\ufeff").replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")

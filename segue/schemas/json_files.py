@@ -69,6 +69,9 @@ def _read_values(
 ) -> bool:
     """Add the events of JSON values that follow each other. False if the last value is not yet whole."""
     data = _NOT_A_NUMBER.sub(b"null", data)
+    if b'"transcription"' in data:
+        # The tokens of whisper.cpp can hold half a character.
+        data = data.decode(errors="replace").encode()
     try:
         values = _values(data)
     except UNREADABLE as error:

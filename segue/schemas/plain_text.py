@@ -9,6 +9,8 @@ from segue.schemas.times import parse_stamp
 
 _TIME = r"(?:\d{1,3}:)?\d{1,2}:\d\d(?:[.,]\d{1,3})?"
 _OPENING_TIME = re.compile(rf"[\[(]({_TIME})(?: *--?> *({_TIME}))?[\])]\s*|({_TIME})$|(\d\d?:\d\d:\d\d)\s+")
+# `Name (1:05): text`, or `Name 1:05` on a line of its own.
+_NAME_AND_TIME = re.compile(rf"([^:]{{1,60}}?) {{1,4}}(?:[\[(]({_TIME})[\])]:?|({_TIME})$)")
 _INNER_STOP = re.compile(r"[.?!](?:\s|$)|[。？！]")
 
 
@@ -25,6 +27,8 @@ class TextReader:
     def read(self, text: str) -> list[InputEvent]:
         events: list[InputEvent] = []
         for line in map(str.strip, text.splitlines()):
+            if (named := _NAME_AND_TIME.match(line)) and split_speaker(f"{named[1]}:")[0]:
+                line = f"[{named[2] or named[3]}] {named[1]}: {line[named.end() :]}"
             if times := _OPENING_TIME.match(line):
                 start = parse_stamp(times[1] or times[3] or times[4])
                 self._span = (start, max(start, parse_stamp(times[2])) if times[2] else None)

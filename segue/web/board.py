@@ -155,6 +155,8 @@ class Board:
         del view.segments[:-MAX_SEGMENTS]
         self._ended.pop(view.stream, None)
         if segment.last:
+            # The worker closes idle streams by itself, and their next speech opens a new session.
+            view.speaking = view.speaking and view.speech_session != segment.session
             self._retire(view)
 
     def _trim(self, items: list[Line] | list[Point], latest: int) -> None:

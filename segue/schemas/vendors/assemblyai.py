@@ -1,9 +1,10 @@
 """AssemblyAI: v3 streaming turns, and batch transcripts."""
 
-from typing import Any
+from typing import Annotated, Any
 
-from msgspec import Struct, convert
+from msgspec import Meta, Struct, convert
 
+from segue.schemas.errors import BadEvent
 from segue.schemas.feed_state import FeedState
 from segue.schemas.inputs import Name
 from segue.schemas.vendors.phrases import Label, Milliseconds, Phrase, Token, from_tokens, in_time_order
@@ -21,7 +22,7 @@ class _Word(Struct):
 
 
 class _Turn(Struct):
-    turn_order: int
+    turn_order: Annotated[int, Meta(ge=0, le=2**31)]
     end_of_turn: bool
     transcript: str
     words: list[_Word] = []
@@ -41,10 +42,12 @@ class _Batch(Struct):
 
 
 def recognises(message: dict[str, Any]) -> bool:
-    return message.get("type") in _TYPES or ("audio_url" in message and "words" in message)
+    return message.get("type") in _TYPES or _is_v2(message) or ("audio_url" in message and "words" in message)
 
 
 def read(message: dict[str, Any], state: FeedState) -> list[Phrase]:
+    if _is_v2(message):
+        raise BadEvent("this looks like AssemblyAI's v2 streaming, and only v3 is supported")
     match message.get("type"):
         case "Turn":
             return _read_turn(convert(message, _Turn), state)
@@ -55,6 +58,10 @@ def read(message: dict[str, Any], state: FeedState) -> list[Phrase]:
         case None:
             return in_time_order(from_tokens(_tokens(convert(message, _Batch).words)))
     return []
+
+
+def _is_v2(message: dict[str, Any]) -> bool:
+    return message.get("message_type") in ("SessionBegins", "PartialTranscript", "FinalTranscript")
 
 
 def _read_turn(turn: _Turn, state: FeedState) -> list[Phrase]:

@@ -14,6 +14,7 @@ Milliseconds = Annotated[float, Meta(ge=-1e7, le=1e12)]
 Label = Name | int | None
 
 _UNKNOWN_SPEAKERS = frozenset(("", "uu", "unknown", "unidentified", "pending", "?"))
+_LONGEST_WORD = 100
 _CLOSING = ".,?!;:…。，、？！"
 
 
@@ -124,7 +125,7 @@ def _match_by_letters(text: str, tokens: Sequence[Token]) -> list[Token]:
                 timed[-1] = _with_mark(timed[-1], word)
             continue
         first, last = tokens[owners[position]], tokens[owners[position + length - 1]]
-        if position and owners[position] == owners[position - 1]:
+        if position and owners[position] == owners[position - 1] and len(timed[-1].text) < _LONGEST_WORD:
             timed[-1] = timed[-1]._replace(text=close_up(f"{timed[-1].text} {word}"), end=last.end)
         else:
             timed.append(Token(word, first.start, last.end, first.speaker))
@@ -133,6 +134,8 @@ def _match_by_letters(text: str, tokens: Sequence[Token]) -> list[Token]:
 
 
 def _with_mark(word: Token, mark: str) -> Token:
+    if len(word.text) > _LONGEST_WORD:
+        return word
     return word._replace(text=word.text + mark if mark[:1] in _CLOSING else f"{word.text} {mark}")
 
 

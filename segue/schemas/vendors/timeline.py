@@ -63,10 +63,10 @@ def _speech(phrase: Phrase, stream: str, connection: Connection) -> list[InputEv
 def _label(speaker: Label, channel: str, connection: Connection) -> Label:
     speaker = known_speaker(speaker)
     if speaker is None:
-        return f"channel {channel}" if channel else None
+        return f"channel {channel:.40}" if channel else None
     if channel:
-        speaker = f"{speaker}, channel {channel}"
-    return speaker if connection.number == 1 else f"{speaker} ({connection.number})"
+        speaker = f"{speaker!s:.180}, channel {channel:.40}"
+    return speaker if connection.number == 1 else f"{speaker!s:.240} ({connection.number})"
 
 
 def _is_new(phrase: Phrase, state: FeedState) -> bool:
