@@ -12,7 +12,7 @@ from segue.stream import metrics
 from segue.stream.claims import Claims
 from segue.stream.connection import Connection
 from segue.stream.ledger import Commit
-from segue.stream.logs import log
+from segue.stream.logs import describe, log
 from segue.stream.partition import Partition
 from segue.stream.settings import Settings
 from segue.stream.store import Layout, Store, prepare_topics
@@ -96,9 +96,10 @@ class Owner:
                     self.idle.set()
             except FATAL:
                 raise
-            # aiokafka asserts on the state of a transaction that a fatal error has already ended.
-            except (errors.KafkaError, OSError, AssertionError) as error:
-                log.warning("restoring a partition again", partition=self.source.partition, error=repr(error))
+            # Once a producer is fenced, aiokafka raises whatever its state leads to, assertions included.
+            except Exception as error:
+                cause = repr(error) if isinstance(error, errors.KafkaError | OSError) else describe(error)
+                log.warning("restoring a partition again", partition=self.source.partition, error=cause)
                 self._drop()
             finally:
                 await store.close()
