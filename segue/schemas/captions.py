@@ -178,7 +178,7 @@ def _speaker_and_text(line: str, names: set[str] | None) -> tuple[str | None, st
     if names is not None:
         return split_speaker(text, names)
     voice = _VOICE.search(line)
-    return html.unescape(voice[1]).strip() if voice else None, text
+    return _plain(voice[1]) if voice else None, text
 
 
 def _plain(line: str) -> str:

@@ -18,9 +18,12 @@ MAX_BYTES = 256 << 20
 """The most that is held at once: a line, a JSON value, or a file of another format."""
 _CHUNK_BYTES = 1 << 20
 _HEAD_BYTES = 4096
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251", "gb18030", "cp932"]
+_ENCODINGS = ["utf_16", "utf_32", "cp1252", "cp1251", "gb18030", "cp932"]
 _WIDE_MARKS = (b"\xff\xfe", b"\xfe\xff", b"\0\0\xfe\xff")
+_LINE_END = re.compile(r"\r{1,2}\n|\r")
+_COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
 _JSON = re.compile(rb"\s*(?:\{\s*[\"}]|\[\s*(?:\{|\]\s*$))")
+_JSON_ON_ANY_LINE = re.compile(rb'(?m)^(?:\[\s*)?\{\s*"\w+"\s*:')
 _UNDECIDED = re.compile(rb"(?:;;.*\n|[\s\d{\[])*")
 _CUE_TIMES = re.compile(rb"(?m)^[ \t]*-?\d+:[\d:.,]+[ \t]*-->")
 _OTHER_FORMATS = re.compile(
@@ -114,7 +117,7 @@ def _read(
     if head.startswith(_WIDE_MARKS):
         head = _text(_whole(chain([head], chunks), limit)).encode()
     if b"\0" in head[:_HEAD_BYTES]:
-        raise NotText(f"this is not text; the formats are {', '.join(FILE_FORMATS)}")
+        raise NotText(f"this is not text (it holds NUL bytes); the formats are {', '.join(FILE_FORMATS)}")
     source_format = source_format or _recognise(head[:_HEAD_BYTES])
     chunks = chain([head], chunks)
     if source_format is None or source_format in FEED_FORMATS:
@@ -144,8 +147,8 @@ def _recognise(head: bytes) -> str | None:
     lines = [line for line in head.splitlines() if line.strip() and not line.startswith(b";;")][:8]
     if _OTHER_FORMATS.match(head):
         raise BadEvent(f"this format is not supported; the formats are {', '.join(FILE_FORMATS)}")
-    # Go by most of the lines, so that a damaged first one is reported and not read as speech.
-    if sum(_JSON.match(line) is not None for line in lines) * 2 > len(lines):
+    # JSON under a title or in a code fence is then reported, and not read as speech.
+    if _JSON_ON_ANY_LINE.search(head):
         return None
     from segue.schemas.ctm import CTM_LINE
 
@@ -166,9 +169,13 @@ def _whole(chunks: Iterable[bytes], limit: int) -> bytes:
 
 
 def _text(data: bytes) -> str:
-    from charset_normalizer import from_bytes
+    try:
+        # Valid UTF-8 is never left to a guess, which a few unusual letters can sway.
+        text = data.decode()
+    except UnicodeError:
+        from charset_normalizer import from_bytes
 
-    best = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False).best()
-    if best is None:
-        raise BadEvent("its encoding is unknown: save it as UTF-8")
-    return str(best).lstrip("\ufeff").replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+        if (best := from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0).best()) is None:
+            raise BadEvent("its encoding is unknown: save it as UTF-8") from None
+        text = str(best)
+    return _LINE_END.sub("\n", _COLOUR_CODE.sub("", text.lstrip("\ufeff")))

@@ -10,7 +10,7 @@ from segue.schemas.times import parse_stamp
 _TIME = r"(?:\d{1,3}:)?\d{1,2}:\d\d(?:[.,]\d{1,3})?"
 _OPENING_TIME = re.compile(rf"[\[(]({_TIME})(?: *--?> *({_TIME}))?[\])]\s*|({_TIME})$|(\d\d?:\d\d:\d\d)\s+")
 # `Name (1:05): text`, or `Name 1:05` on a line of its own.
-_NAME_AND_TIME = re.compile(rf"([^:]{{1,60}}?) {{1,4}}(?:[\[(]({_TIME})[\])]:?|({_TIME})$)")
+_NAME_AND_TIME = re.compile(rf"([^:]{{1,60}}?) (?:[\[(]({_TIME})[\])]:?|({_TIME})$)")
 _INNER_STOP = re.compile(r"[.?!](?:\s|$)|[。？！]")
 
 
@@ -26,7 +26,7 @@ class TextReader:
 
     def read(self, text: str) -> list[InputEvent]:
         events: list[InputEvent] = []
-        for line in map(str.strip, text.splitlines()):
+        for line in (" ".join(line.split()) for line in text.splitlines()):
             if (named := _NAME_AND_TIME.match(line)) and split_speaker(f"{named[1]}:")[0]:
                 line = f"[{named[2] or named[3]}] {named[1]}: {line[named.end() :]}"
             if times := _OPENING_TIME.match(line):

@@ -55,6 +55,8 @@ class View:
     def summary(self) -> StreamSummary:
         current = self.segments[-1] if self.segments else None
         times = [self.time, *((current.start, current.end) if current else ())]
+        # After a reset of the recogniser's clock, only the outputs' times keep growing.
+        times += [point.time for point in self.scores[-1:] if self.score_session == self.session]
         time = max((time for time in times if time is not None), default=None)
         words = max(self.words, current.end_offset or current.offset) if current else self.words
         return StreamSummary(

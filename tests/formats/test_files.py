@@ -244,7 +244,7 @@ def test_plain_text_has_turns_and_no_invented_times():
         ('{"text": "a", "start": 2, "end": 1}\n', "line 1: `end` is before `start`"),
         ('{"text": "a"}\n{"text": "b",\n{"text": "c"}\n', "line 2: JSON is malformed"),
         ('{"text": "a"}\n{"text": "b"', "line 2: the JSON is cut short"),
-        ('A title\n{"text": "a"}\n{"text": "b"}\n', "line 1: JSON is malformed"),
+        ('```json\n{\n "text": "a"\n}\n```\n', "line 1: JSON is malformed"),
         ('[\n{"text": "a"},\n{"text": 5}\n]', r"line 3: .*\$\.text"),
         (b'{"text": "caf\xe9"}\n', "line 1: .*UTF-8"),
         ('{"text": ' + "[" * 100_000, "nested too deeply"),
@@ -285,3 +285,12 @@ def test_a_time_may_follow_the_name():
 def test_half_a_character_in_a_whisper_cpp_token_loses_no_text():
     content = json.dumps(WORD_TIMED["whisper.cpp"], ensure_ascii=False).encode()
     assert said(read(content.replace('"ès"'.encode(), b'"\xa8s"'))) == TEXT
+
+
+@pytest.mark.parametrize("words", ["Daë Rôvü-Tiçtîfî", "és 腑艾啦混", "21 ℃ 👩‍🔧"])
+def test_utf_8_is_never_taken_for_another_encoding(words):
+    assert said(read(cues("Some plain speech.", words))) == f"Some plain speech. {words}"
+
+
+def test_a_terminals_colours_are_not_speech():
+    assert rows(read("\x1b[32mTHE\xa0HOST: Hello.\x1b[0m")) == [("Hello.", None, None, "THE HOST")]
