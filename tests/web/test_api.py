@@ -198,3 +198,13 @@ def test_the_board_keeps_the_latest_words_and_streams(monkeypatch):
     lines = shown.views["long"].lines
     assert len(lines) < 1000 and (lines[-1].offset, lines[-1].text) == (4999, "w4999")
     assert len(shown.views) == board.MAX_ENDED_STREAMS + 1
+
+
+def test_a_quiet_socket_gets_its_pending_decisions(server):
+    async def talk(http):
+        async with http.ws_connect("/api/live") as socket:
+            await socket.send_str(news_lines()[0])
+            assert (await socket.receive_json())["status"] == "open"
+            assert (await finish(socket))[-1]["index"] == 0
+
+    with_client(server, talk)
