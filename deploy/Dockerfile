@@ -1,7 +1,7 @@
 # From the repository's root: docker build -f deploy/Dockerfile -t segue .
 FROM python:3.11-slim AS build
-# Extras to install, such as "web,faust", and the languages whose models are built in.
-ARG EXTRAS=web
+# Extras to install, such as "faust", and the languages whose models are built in.
+ARG EXTRAS=""
 ARG LANGUAGES="en fr"
 ENV PATH=/opt/segue/bin:$PATH XDG_CACHE_HOME=/opt/segue/cache HF_HOME=/tmp/hub
 WORKDIR /source

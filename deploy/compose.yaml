@@ -1,5 +1,6 @@
-# docker compose -f deploy/compose.yaml up --build
-# Kafka is then at localhost:9092 and the page at http://localhost:8000, both for this machine only.
+# SEGUE_TOKEN=$(openssl rand -hex 16 | tee /dev/stderr) docker compose -f deploy/compose.yaml up --build
+# Kafka is then at localhost:9092 and the page at http://localhost:8765, both for this machine only.
+# The page asks for the token.
 name: segue
 
 x-segue: &segue
@@ -54,8 +55,11 @@ services:
 
   page:
     <<: *segue
-    command: [web, --host, 0.0.0.0, --port, "8000"]
-    ports: ["127.0.0.1:8000:8000"]
+    command: [web, --host, 0.0.0.0]
+    environment:
+      SEGUE_BOOTSTRAP: kafka:29092
+      SEGUE_TOKEN: ${SEGUE_TOKEN:?set it to a secret of 16 characters or more}
+    ports: ["127.0.0.1:8765:8765"]
 
 volumes:
   kafka:

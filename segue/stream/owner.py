@@ -33,13 +33,13 @@ class Owner:
 
     def __init__(
         self,
-        source: TopicPartition,
         consumer: AIOKafkaConsumer,
         connection: Connection,
         settings: Settings,
         layout: Layout,
         claims: Claims,
         new_engine: Callable[[], Engine],
+        source: TopicPartition,
     ) -> None:
         self.source = source
         self.partition: Partition | None = None

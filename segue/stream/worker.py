@@ -2,20 +2,20 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import chain
 
-from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, ConsumerRecord, TopicPartition, errors
+from aiokafka import AIOKafkaConsumer, TopicPartition
 
 from segue.engine import Engine, Options
 from segue.schemas.feeds import FeedDecoder
 from segue.stream import metrics
+from segue.stream.assignment import Assignment, Batch
 from segue.stream.claims import Claims
 from segue.stream.connection import Connection
-from segue.stream.ledger import Commit
-from segue.stream.logs import describe, log, notice, seldom, show_client_logs
-from segue.stream.owner import FATAL, Owner
+from segue.stream.logs import describe, log, show_client_logs
+from segue.stream.owner import Owner
 from segue.stream.partition import Partition
 from segue.stream.probes import Health
 from segue.stream.settings import Settings
@@ -32,7 +32,7 @@ CHECKPOINT_SHARE, MAX_CHECKPOINT_STRETCH = 0.1, 6
 STOP_SECONDS = 10
 
 
-class Worker(ConsumerRebalanceListener):  # type: ignore[misc]
+class Worker:
     """Loads the model at once; `run` then serves until `stop` is called."""
 
     def __init__(self, connection: Connection, settings: Settings, options: Options) -> None:
@@ -43,9 +43,7 @@ class Worker(ConsumerRebalanceListener):  # type: ignore[misc]
         FeedDecoder(settings.source_format)
         self._new_engine()
         self._claims = Claims()
-        self._new_owner: Callable[[TopicPartition], Owner]
         self._owners: dict[TopicPartition, Owner] = {}
-        self._joined = False
         self._turn_records = 256
         self._stopping = False
         self._working = False
@@ -65,30 +63,13 @@ class Worker(ConsumerRebalanceListener):  # type: ignore[misc]
             self._task.cancel()
         self._stopping = True
 
-    def on_partitions_revoked(self, revoked: Iterable[TopicPartition]) -> None:
-        # A partition that comes straight back keeps its memory. If another worker had it in between,
-        # its producer is fenced, so nothing stale can be committed.
-        self._joined = False
-
-    def on_partitions_assigned(self, assigned: set[TopicPartition]) -> None:
-        for source in self._owners.keys() - assigned:
-            self._owners.pop(source).release()
-            with suppress(KeyError):
-                metrics.LAG.remove(source.partition)
-        for source in assigned:
-            if source not in self._owners:
-                self._owners[source] = self._new_owner(source)
-            self._owners[source].seek()
-        self._joined = True
-        log.info("assigned", partitions=sorted(source.partition for source in assigned))
-
     async def _connect_and_serve(self) -> None:
         connection, settings = self._connection, self._settings
         session_ms = int(settings.session_timeout * 1000)
         with connection.explained():
             layout = await prepare_topics(connection, settings)
             async with (
-                connection.consumer() as self._claim_reader,
+                connection.consumer() as claim_reader,
                 connection.consumer(
                     client_id=settings.client_id,
                     group_id=settings.group,
@@ -99,127 +80,47 @@ class Worker(ConsumerRebalanceListener):  # type: ignore[misc]
                     metadata_max_age_ms=30_000,
                 ) as consumer,
             ):
-                self._consumer: AIOKafkaConsumer = consumer
-                self._new_owner = lambda source: Owner(
-                    source, consumer, connection, settings, layout, self._claims, self._new_engine
+                assignment = Assignment(
+                    consumer,
+                    partial(Owner, consumer, connection, settings, layout, self._claims, self._new_engine),
                 )
-                self._claim_reader.assign([TopicPartition(settings.claims, 0)])
-                consumer.subscribe([settings.input], listener=self)
+                self._owners = assignment.owners
+                claim_reader.assign([TopicPartition(settings.claims, 0)])
+                consumer.subscribe([settings.input], listener=assignment)
                 show_client_logs(True)
-                log.info(
-                    "started", bootstrap=connection.bootstrap, group=settings.group, input=settings.input
-                )
+                log.info("started", bootstrap=connection.bootstrap, group=settings.group)
                 try:
                     with suppress(asyncio.CancelledError):
-                        await self._serve()
+                        await self._serve(assignment, claim_reader)
                     await self._commit_all()
                 finally:
                     show_client_logs(False)
-                    for owner in self._owners.values():
-                        owner.release()
-                    await asyncio.gather(
-                        *(owner.task for owner in self._owners.values()), return_exceptions=True
-                    )
+                    await assignment.close()
         log.info("stopped")
 
-    async def _serve(self) -> None:
+    async def _serve(self, assignment: Assignment, claim_reader: AIOKafkaConsumer) -> None:
         tended_at = 0.0
         while not self._stopping:
             started = time.monotonic()
-            batches = await self._fetch()
+            # Outputs that wait for a transaction to end should go soon after it.
+            unsent = any(owner.partition and owner.partition.ledger.outbox for owner in self._owners.values())
+            wait = SHORTEST_CYCLE / 4 if unsent else HOUSEKEEPING_SECONDS
+            batches = await assignment.fetch(wait, self._turn_records)
             if tend := time.monotonic() - tended_at >= HOUSEKEEPING_SECONDS:
                 tended_at = time.monotonic()
-                await self._tend()
+                for record in chain.from_iterable((await claim_reader.getmany()).values()):
+                    self._claims.read(record)
+                metrics.OPEN_STREAMS.set(self._claims.open_streams())
+                assignment.report(self.health)
             self._working = True
-            for owner, (partition, records, position) in batches.items():
-                await self._turn(owner, partition, records, position, tend)
+            for batch in batches:
+                await self._turn(batch, tend)
             self._working = False
             await asyncio.sleep(started + SHORTEST_CYCLE - time.monotonic())
 
-    async def _fetch(self) -> dict[Owner, tuple[Partition, Sequence[ConsumerRecord], int]]:
-        consumer, limit = self._consumer, self._turn_records
-        waiting = any(owner.partition and owner.partition.ledger.outbox for owner in self._owners.values())
-        try:
-            wait = SHORTEST_CYCLE / 4 if waiting else HOUSEKEEPING_SECONDS
-            # During a rebalance, `getmany` would wait past its own timeout.
-            async with asyncio.timeout(4 * HOUSEKEEPING_SECONDS):
-                fetched = await consumer.getmany(timeout_ms=wait * 1000, max_records=limit)
-            if not self._joined:
-                return {}
-            if sum(map(len, fetched.values())) == limit:
-                # A backlog in one partition must not starve the others.
-                for source in self._owners.keys() - fetched.keys():
-                    fetched |= await consumer.getmany(source, max_records=limit)
-        except TimeoutError:
-            return {}
-        except FATAL:
-            raise
-        except (errors.KafkaError, UnicodeError) as error:
-            await self._refetch(error)
-            return {}
-        batches = {}
-        for source, owner in self._owners.items():
-            if (partition := owner.partition) is not None:
-                # The position steps over transaction markers and aborted records. It is known, so
-                # nothing else runs between the fetch and the end of this loop.
-                owner.fetched = await consumer.position(source)
-                if (end := consumer.highwater(source)) is not None:
-                    partition.hearing.advance(owner.fetched, end, consumer.last_poll_timestamp(source) / 1000)
-                batches[owner] = (partition, fetched.get(source, ()), owner.fetched)
-        return batches
-
-    async def _refetch(self, error: Exception) -> None:
-        if isinstance(error, errors.OffsetOutOfRangeError):
-            with suppress(errors.KafkaTimeoutError):
-                for source, first in (await self._consumer.beginning_offsets(list(error.args[0]))).items():
-                    if (owner := self._owners.get(source)) and owner.partition:
-                        message = (
-                            "the input no longer holds the next record, so reading goes on from its start"
-                        )
-                        notice(
-                            "input-lost",
-                            message,
-                            partition=source.partition,
-                            wanted=owner.fetched,
-                            first=first,
-                        )
-                        owner.partition.ledger.restart_at(first)
-                        owner.fetched = first
-        elif isinstance(error, errors.InvalidSessionTimeoutError | errors.InconsistentGroupProtocolError):
-            raise error
-        else:
-            if seldom("fetch"):
-                log.warning("cannot read the input", error=describe(error))
-            await asyncio.sleep(HOUSEKEEPING_SECONDS)
-        # A failed call drops the records that it had already taken from other partitions.
-        for owner in self._owners.values():
-            owner.seek()
-
-    async def _tend(self) -> None:
-        for records in (await self._claim_reader.getmany()).values():
-            for record in records:
-                self._claims.read(record)
-        live, answered_at = 0, 0.0 if self._owners else time.time()
-        for source, owner in self._owners.items():
-            if owner.task.done():
-                owner.task.result()
-            live += owner.partition is not None
-            if owner.partition is not None and (end := self._consumer.highwater(source)) is not None:
-                metrics.LAG.labels(source.partition).set(max(0, end - owner.fetched))
-                # A partition with records in hand needs no answer from the broker.
-                polled_at = (
-                    time.time() if end > owner.fetched else self._consumer.last_poll_timestamp(source) / 1000
-                )
-                answered_at = max(answered_at, polled_at)
-        metrics.OPEN_STREAMS.set(self._claims.open_streams())
-        metrics.PARTITIONS.labels("live").set(live)
-        metrics.PARTITIONS.labels("restoring").set(len(self._owners) - live)
-        self.health.report(self._joined and live == len(self._owners), answered_at)
-
-    async def _turn(
-        self, owner: Owner, partition: Partition, records: Sequence[ConsumerRecord], position: int, tend: bool
-    ) -> None:
+    async def _turn(self, batch: Batch, tend: bool) -> None:
         """Process a partition's records, and start a transaction if one is due."""
+        owner, partition, records, position = batch
         if owner.partition is not partition:
             return
         ledger = partition.ledger
@@ -243,7 +144,7 @@ class Worker(ConsumerRebalanceListener):  # type: ignore[misc]
 
     async def _commit(self, owner: Owner, partition: Partition, full: bool) -> None:
         started = time.monotonic()
-        commit: Commit = await asyncio.to_thread(partition.commit, full)
+        commit = await asyncio.to_thread(partition.commit, full)
         if commit.offset is not None:
             owner.checkpointed_at = time.monotonic()
             owner.checkpoint_cost = owner.checkpointed_at - started

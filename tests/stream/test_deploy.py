@@ -6,6 +6,7 @@ from pathlib import Path
 from prometheus_client import generate_latest
 
 from segue.cli.serve import serve
+from segue.cli.web import web
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
 
@@ -21,4 +22,4 @@ def test_every_metric_exists():
 
 
 def test_every_variable_is_a_setting():
-    assert set() < mentioned(r"\bSEGUE_[A-Z_]+") <= {option.envvar for option in serve.params}
+    assert set() < mentioned(r"\bSEGUE_[A-Z_]+") <= {option.envvar for option in (*serve.params, *web.params)}
