@@ -11,6 +11,7 @@ from segue.evaluation.report import markdown
 
 # Long enough to get past the delay, so that most of a stream's cost is that of mid-flow.
 WORDS_PER_STREAM = 200
+LONE_WORDS = 10_000
 SCALING_WORDS = 100_000
 LATENCY_STREAMS = 1000
 LATENCY_SECONDS = 30
@@ -32,25 +33,24 @@ def section(setup: Setup, figures: Figures, bootstrap: str) -> Iterator[str]:
     for method in setup.methods:
         for kind in get_args(EventKind):
             words = max(setup.scaled(METHODS[method][1]), WORDS_PER_STREAM)
+            if (method, kind) == ("default", "utterance"):
+                words = max(setup.scaled(SCALING_WORDS), 16 * WORDS_PER_STREAM)
             many = min(STREAMS, words // WORDS_PER_STREAM)
-            for streams, sample in ((1, min(words, 10_000)), (many, words)):
+            for streams, sample in ((1, min(words, LONE_WORDS)), (many, words)):
                 run = drain(method, kind, streams, sample)
                 share = (run.library_cpu_seconds or 0) / run.worker_cpu_seconds
                 speeds = rounded(run.words_per_cpu_second), rounded(run.events_per_cpu_second)
                 rows.append([method, kind, f"{streams:,}", *speeds, f"{share:.0%}"])
             if (method, kind) == ("default", "utterance"):
                 figures["kafka, share"] = share
+                one, many_streams, sample_words = run, many, words
             elif (method, kind) == ("fast", "word"):
                 figures["kafka, events"] = run.events_per_cpu_second
     per_second = ["Words per CPU-second", "Events per CPU-second"]
     yield markdown(["Kafka worker", "Events", "Streams", *per_second, "Share of the library's speed"], rows)
 
     if "default" in setup.methods:
-        words = max(setup.scaled(SCALING_WORDS), 16 * WORDS_PER_STREAM)
-        one, two = (
-            drain("default", "utterance", words // WORDS_PER_STREAM, words, workers, False)
-            for workers in (1, 2)
-        )
+        two = drain("default", "utterance", many_streams, sample_words, workers=2, library=False)
         figures["kafka, second worker"] = one.seconds / two.seconds
         broker_share = two.other_cpu_seconds / (two.other_cpu_seconds + two.worker_cpu_seconds)
         streams = max(setup.scaled(LATENCY_STREAMS), 100)

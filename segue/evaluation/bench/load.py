@@ -28,6 +28,7 @@ EVENTS_PER_CALL = 2048
 HOUR = 3600
 # Enough for a stream's buffers to have filled.
 WARM_WORDS = 5000
+PAST_THE_DELAY_WORDS = 150
 LEAD_IN_WORDS = 15
 TIMED_WORDS = 35
 # A method whose streams hold more than this in all gets fewer of them.
@@ -57,7 +58,7 @@ def _reel(setup: Setup, profile: Profile = "meeting") -> Reel:
 def _warm_engine(options: Options, reel: Reel) -> Engine:
     """An engine whose lazy parts have loaded."""
     engine = Engine(options)
-    engine.process(take_turns([reel.play(STREAMS, "utterance")], 150))
+    engine.process(take_turns([reel.play(STREAMS, "utterance")], PAST_THE_DELAY_WORDS))
     engine.finish()
     return engine
 
@@ -66,6 +67,8 @@ def lone_stream(setup: Setup, method: str, kind: EventKind) -> tuple[float, floa
     """Words per CPU-second of one stream: in large calls, as from a file, and an event a call, as live."""
     reel, words = _reel(setup), setup.scaled(METHODS[method][1] / 3)
     engine, stream = _warm_engine(options_of(method), reel), reel.play(0, kind)
+    # Nothing is scored until the first delay has passed.
+    engine.process(take_turns([stream], PAST_THE_DELAY_WORDS))
     return _feed(engine, take_turns([stream], words)), _feed(
         engine, take_turns([stream], min(words // 3, 10_000) + 1), 1
     )

@@ -23,8 +23,8 @@ NEWSCASTS = "voa_newscasts"
 METHODS: dict[str, tuple[Options, int]] = {
     "fast": (Options(model="fast"), 500_000),
     "default": (Options(), 30_000),
-    "bilstm": (Options(method="bilstm"), 60_000),
-    "m3seg": (Options(method="m3seg"), 2_000),
+    "bilstm": (Options(method="bilstm"), 150_000),
+    "m3seg": (Options(method="m3seg"), 10_000),
 }
 _LONGEST_PAUSE = 10.0
 _GOLDEN_RATIO = 0.6180339887

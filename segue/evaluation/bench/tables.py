@@ -1,6 +1,7 @@
 """Runs each section of the benchmark, and writes its table in Markdown."""
 
 from collections.abc import Callable, Iterator
+from math import isnan
 from typing import get_args
 
 from segue.evaluation.bench import compare, load, peers
@@ -67,9 +68,13 @@ def side_by_side(setup: Setup, figures: Figures) -> Iterator[str]:
     yield markdown(["Corpus", "System", "Setting", "Pk", "WD", "F1", "Count ratio", "No-boundary Pk"], rows)
 
 
+def _delay(seconds: float | None) -> str:
+    return "offline" if seconds is None else "no boundary" if isnan(seconds) else f"{seconds:.0f} s"
+
+
 def _latency_and_memory(run: Run) -> list[str]:
     return [
-        "" if run.accuracy is None else "offline" if run.delay is None else f"{run.delay:.0f} s",
+        "" if run.accuracy is None else _delay(run.delay),
         "" if run.latency is None else f"{rounded(run.latency * 1000)} ms",
         "" if run.memory is None else f"{run.memory / 1e6:,.0f} MB",
     ]
