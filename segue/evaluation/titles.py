@@ -147,6 +147,6 @@ def _text(units: Sequence[Unit]) -> str:
 
 @cache
 def _yake(language: str) -> Any:
-    with needs_extra("bench"):
+    with needs_extra("eval"):
         from yake import KeywordExtractor
     return KeywordExtractor(lan=language, n=3, top=3)
