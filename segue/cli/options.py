@@ -21,17 +21,28 @@ _FLAGS: dict[str, dict[str, Any]] = {
     "--method": {"type": _choice(*get_args(Method)), "default": "fused", "help": "How gaps are scored."},
     "--model": {"default": "default", "metavar": "default|fast|multilingual|PATH", "help": "The model."},
     "--language": {"metavar": "CODE", "help": "The language of the speech, such as fr. It picks the model."},
-    "--granularity": {"type": _choice(*get_args(Granularity)), "default": "normal", "help": "Fewer or more chapters."},
-    "--delay": {"type": float, "metavar": "SECONDS", "help": "The longest wait for a decision. [default: 20 for news, else 40]"},
+    "--granularity": {
+        "type": _choice(*get_args(Granularity)),
+        "default": "normal",
+        "help": "Fewer or more chapters.",
+    },
+    "--delay": {
+        "type": float,
+        "metavar": "SECONDS",
+        "help": "The longest wait for a decision. [default: 20 for news, else 40]",
+    },
     "--shortest": {"type": float, "metavar": "SECONDS", "help": "The shortest chapter."},
     "--longest": {"type": float, "metavar": "SECONDS", "help": "The longest chapter."},
     "--threshold": {"type": float, "help": "The least confidence of a boundary, in place of the model's."},
-    "--adapt/--no-adapt": {"default": None, "help": "Learn from each stream as it runs. [default: by method]"},
+    "--adapt/--no-adapt": {
+        "default": None,
+        "help": "Learn from each stream as it runs. [default: by method]",
+    },
     "--encoder": {"metavar": "NAME|PATH", "help": "m3seg: a Hugging Face encoder."},
     "--pooling": {"type": _choice("mean", "max", "cls", "sentence"), "help": "m3seg: how tokens are pooled."},
     "--variant": {"help": "bilstm, m3seg: a variant of the method."},
     "--device": {"type": _choice("cpu", "cuda"), "default": "cpu", "help": "Where the encoder runs."},
-}  # fmt: skip
+}
 _OFFLINE = {"--offline": {"is_flag": True, "help": "Decide with no limit on the delay."}}
 
 

@@ -7,6 +7,7 @@ from msgspec import Struct, field
 
 from segue.engine.clock import Clock
 from segue.engine.units import Unit
+from segue.engine.voices import Voice, Voices
 from segue.schemas import Speech
 from segue.schemas.words import WORDS_PER_SECOND
 
@@ -54,6 +55,8 @@ class Assembler(Struct, array_like=True, gc=False):
     clock: Clock = field(default_factory=Clock)
     offset: int = 0
     speaker: str | int | None = None
+    voice: Voice | None = None
+    voices: Voices = field(default_factory=Voices)
     growing: Unit | None = None
     """The unit that word events are still adding to."""
     mid_sentence: bool = False
@@ -78,7 +81,9 @@ class Assembler(Struct, array_like=True, gc=False):
         # Captions and Whisper cut lines anywhere. Where a feed is punctuated, its stops tell what goes on.
         opens = not self.mid_sentence or bool(turn)
         if count <= longest and not _INNER_STOP.search(text):
-            self._keep(Unit(text, count, self.offset, start, end - step, timed, pause, turn, opens))
+            self._keep(
+                Unit(text, count, self.offset, start, end - step, timed, pause, turn, opens, self.voice)
+            )
         else:
             for first, stop, new_sentence in _cuts(words, text, longest):
                 if first:
@@ -87,7 +92,18 @@ class Assembler(Struct, array_like=True, gc=False):
                 part = " ".join(words[first:stop])
                 time, until = start + first * step, start + (stop - 1) * step
                 self._keep(
-                    Unit(part, stop - first, self.offset + first, time, until, timed, pause, turn, opens)
+                    Unit(
+                        part,
+                        stop - first,
+                        self.offset + first,
+                        time,
+                        until,
+                        timed,
+                        pause,
+                        turn,
+                        opens,
+                        self.voice,
+                    )
                 )
                 pause, turn = None, None if turn is None else False
         self._advance(count, end)
@@ -116,7 +132,9 @@ class Assembler(Struct, array_like=True, gc=False):
                     unit = None
             if unit is None:
                 opens = not self.mid_sentence
-                self.growing = Unit(word, 1, self.offset, start, start, clock.timed, pause, turn, opens)
+                self.growing = Unit(
+                    word, 1, self.offset, start, start, clock.timed, pause, turn, opens, self.voice
+                )
             else:
                 unit.text = f"{unit.text} {word}"
                 unit.words += 1
@@ -137,11 +155,15 @@ class Assembler(Struct, array_like=True, gc=False):
         self.mid_sentence = False
 
     def _lead_in(self, speech: Speech, start: float) -> tuple[float | None, bool | None]:
-        pause = max(0.0, start - self.clock.spoken) if speech.start is not None and self.offset else None
+        pause = None
+        if speech.start is not None and self.offset:
+            pause = start - self.clock.spoken if start > self.clock.spoken else 0.0
         if speech.speaker is None:
             return pause, None
         turn = speech.speaker != self.speaker
-        self.speaker = speech.speaker
+        if turn:
+            self.speaker = speech.speaker
+            self.voice = self.voices.take_turn(str(speech.speaker), self.offset)
         return pause, turn
 
     def _advance(self, words: int, end: float) -> None:
@@ -162,7 +184,7 @@ class Assembler(Struct, array_like=True, gc=False):
         units.append(unit)
 
     def _repeats_recent(self, unit: Unit) -> bool:
-        """Whether to leave a unit out as part of a recogniser's loop. People do repeat "yeah" once or twice."""
+        """Whether to leave a unit out as part of a loop. People do repeat "yeah" once or twice."""
         for earlier in self.units[-LOOP_MEMORY:]:
             if earlier.text == unit.text:
                 self.repeats += 1

@@ -23,7 +23,7 @@ class Clock(Struct, array_like=True, gc=False):
 
     @property
     def now(self) -> float:
-        return max(self.spoken, self.ticked)
+        return self.spoken if self.spoken > self.ticked else self.ticked
 
     def place(self, start: float | None, end: float | None, words: int) -> tuple[float, float]:
         """The span of some speech in stream time, with whatever it left out estimated."""

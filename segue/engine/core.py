@@ -168,6 +168,8 @@ def _job(session: Session) -> Job[Any]:
         memory.assembler.units[session.absorbed :],
         memory.dropped + memory.next_gap - len(session.due),
         [memory.dropped + due.horizon for due in session.due],
+        memory.assembler.units,
+        memory.dropped,
     )
 
 

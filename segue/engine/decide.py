@@ -27,11 +27,9 @@ def decide(
         return None
     age = unit.time - segment.time
     longest = options.longest
-    if options.shortest is not None:
-        shortest = options.shortest
-    else:
-        # A greeting may be as short as it likes.
-        shortest = tuning.shortest if segment.index else 0.0
+    # Unless the user says otherwise, a greeting may be as short as it likes.
+    usual = tuning.shortest if segment.index else 0.0
+    shortest = usual if options.shortest is None else options.shortest
     if longest is not None:
         shortest = min(shortest, longest / 2 if options.shortest is None else longest)
     if age < shortest and not (longest is not None and age >= longest):

@@ -10,6 +10,7 @@ from tokenizers import Tokenizer
 from segue.engine.pretrained import converted
 from segue.engine.runtime import Network
 from segue.engine.scorer import Floats
+from segue.schemas import BadModel
 
 MINILM = ("sentence-transformers/all-MiniLM-L6-v2", "1110a243fdf4706b3f48f1d95db1a4f5529b4d41")
 MULTILINGUAL_MINILM = (
@@ -28,7 +29,10 @@ Tokens = tuple[int, ...]
 
 
 def read_tokenizer(path: Path) -> Tokenizer:
-    tokenizer = Tokenizer.from_file(str(path))
+    try:
+        tokenizer = Tokenizer.from_file(str(path))
+    except Exception as error:  # The library raises nothing narrower.
+        raise BadModel(f"cannot read {path}: {error}") from error
     tokenizer.no_padding()
     tokenizer.no_truncation()
     return tokenizer
@@ -41,11 +45,12 @@ class Encoder:
         folder = converted(name, revision)
         self.tokenizer = read_tokenizer(folder / "tokenizer.json")
         self._network = Network(folder / "encoder.onnx", device)
-        self._tokens: Floats = np.asarray(np.load(folder / "tokens.npy", mmap_mode="r"))
+        self.token_vectors: Floats = np.asarray(np.load(folder / "tokens.npy", mmap_mode="r"))
         self._positions: Floats = np.load(folder / "positions.npy")
-        self._opening, self._closing = self.tokenizer.encode("").ids
+        opening, closing = self.tokenizer.encode("").ids
+        self.markers = opening, closing
         self._remembered: dict[Tokens, Floats] = {}
-        self.width: int = self._tokens.shape[1]
+        self.width: int = self.token_vectors.shape[1]
 
     def embed(self, texts: Sequence[str]) -> Floats:
         """One vector for each text."""
@@ -68,14 +73,16 @@ class Encoder:
             step = max(1, TOKENS_PER_PASS // (length + 2))
             for first in range(0, len(group), step):
                 batch = group[first : first + step]
-                vectors = self._run([(self._opening, *text[:length], self._closing) for text in batch])
+                vectors = self._run([(self.markers[0], *text[:length], self.markers[1]) for text in batch])
                 known.update(zip(batch, vectors, strict=True))
             if length <= REMEMBERED_TOKENS:
                 self._remembered.update({text: known[text] for text in group})
         return np.array([known[text] for text in texts], np.float32).reshape(len(texts), self.width)
 
     def _run(self, texts: list[Tokens]) -> Floats:
-        (states,) = self._network(tokens=self._tokens[np.array(texts)] + self._positions[: len(texts[0])])
+        (states,) = self._network(
+            tokens=self.token_vectors[np.array(texts)] + self._positions[: len(texts[0])]
+        )
         pooled = states.sum(axis=1)
         vectors: Floats = pooled / np.sqrt(np.square(pooled).sum(axis=1, keepdims=True))
         return vectors

@@ -18,6 +18,9 @@ from segue.engine.options import Options
 from segue.engine.units import Unit
 from segue.schemas.inputs import Granularity, Profile
 
+# Decided units are kept as text for scorers to read, and for another model to take a stream over with.
+HISTORY_UNITS = 8
+
 State = TypeVar("State")
 Floats = NDArray[np.float32]
 
@@ -32,6 +35,10 @@ class Job(NamedTuple, Generic[State]):
     first_gap: int
     horizons: Sequence[int]
     """The horizons of gaps `first_gap`, `first_gap + 1`, ...; each is past its gap. There may be none."""
+    buffer: Sequence[Unit] = ()
+    """The stream's latest units, from `HISTORY_UNITS` before `first_gap` on."""
+    buffer_start: int = 0
+    """The number of the first of them."""
 
 
 class Ratings(NamedTuple):

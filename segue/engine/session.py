@@ -1,6 +1,6 @@
 """One use of a stream id: all that is remembered of it, and when each of its gaps falls due."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 from msgspec import Struct, field
 from xxhash import xxh3_64_digest
@@ -10,14 +10,12 @@ from segue.engine.clock import RESET_STEP
 from segue.engine.describe import Notes
 from segue.engine.language import LanguageCheck
 from segue.engine.options import Options
-from segue.engine.scorer import Scorer
+from segue.engine.scorer import HISTORY_UNITS, Scorer
 from segue.schemas import Break, InputEvent, Speech, Start, Tick, Utterance, Word
 from segue.schemas.words import split_words
 
 RECENT_EVENTS = 512
 MAX_PENDING_PARTIALS = 32
-# Decided units kept as text, so that another model can take a stream over with some context.
-HISTORY_UNITS = 8
 _DIGEST_BYTES = 8
 
 
@@ -46,7 +44,7 @@ class Memory(Struct):
     language: LanguageCheck = field(default_factory=LanguageCheck)
 
 
-class Due(NamedTuple):
+class Due(Struct, gc=False):
     """A gap's decision, as of the event that forced it."""
 
     horizon: int
@@ -65,6 +63,7 @@ class Session:
         "delay",
         "due",
         "ended_turn",
+        "lookahead",
         "memory",
         "options",
         "scorer",
@@ -78,6 +77,7 @@ class Session:
         self.memory = memory
         self.options = options
         self.scorer = scorer
+        self.lookahead = scorer.lookahead
         self.state = state
         self.absorbed = absorbed
         """How many units of the buffer the scorer has been given."""
@@ -107,7 +107,7 @@ class Session:
         for partial in self.memory.partials:
             self._speak(partial, turn)
         self.memory.assembler.close_unit()
-        self._fall_due(float("inf"), turn)
+        self._fall_due(float("inf"), turn, ending=True)
         self.ended_turn = turn
 
     def deadline(self) -> float | None:
@@ -143,28 +143,27 @@ class Session:
         clock.ticked = max(clock.ticked, time)
         self._fall_due(time, turn)
 
-    def _fall_due(self, reached: float, turn: int) -> None:
+    def _fall_due(self, reached: float, turn: int, ending: bool = False) -> None:
         # Only the time of this event counts, not the clock: a tick that ran ahead of a slow recogniser
         # must not rob the speech that follows of its lookahead.
         memory, delay = self.memory, self.delay
         assembler = memory.assembler
-        units, gap, lookahead = assembler.units, memory.next_gap, self.scorer.lookahead
         if assembler.growing is not None and reached > assembler.growing.time + delay:
             assembler.close_unit()
+        units, gap, lookahead = assembler.units, memory.next_gap, self.lookahead
         count = len(units)
-        ending = reached == float("inf")
-        while gap < count and (
-            reached > (deadline := units[gap].time + delay) or count - gap >= lookahead or ending
-        ):
-            limit = min(count, gap + lookahead)
-            horizon = gap + 1
-            if delay == float("inf"):
-                horizon = limit
-            while horizon < limit and units[horizon].until <= deadline:
+        while gap < count:
+            deadline = units[gap].time + delay
+            if reached <= deadline and count - gap < lookahead and not ending:
+                break
+            # Deadlines never go back, so each horizon starts from the one before.
+            horizon = self.due[-1].horizon if self.due else 0
+            if horizon <= gap:
+                horizon = gap + 1
+            while horizon < count and horizon - gap < lookahead and units[horizon].until <= deadline:
                 horizon += 1
             self.due.append(Due(horizon, assembler.clock.now, assembler.offset, turn, units[gap].looped))
-            gap += 1
-        memory.next_gap = gap
+            gap = memory.next_gap = gap + 1
 
     def _hold(self, partial: Utterance | Word) -> None:
         self._drop_partials(partial.speaker)
@@ -183,14 +182,15 @@ class Session:
         if start is None or end is None or start == end or type(speech) is Word:
             return False
         clock = self.memory.assembler.clock
-        seen = self._seen(f"{round(start * 1000)} {round(end * 1000)} {speech.speaker} {speech.text}")
-        return seen and 0 <= clock.latest_start - clock.shift - start <= RESET_STEP
+        steps_back = 0 <= clock.latest_start - clock.shift - start <= RESET_STEP
+        return self._seen(f"{speech.speaker} {speech.text}", int(start * 1e9 + end * 1e3), steps_back)
 
-    def _seen(self, identity: str) -> bool:
+    def _seen(self, identity: str, seed: int = 0, possible: bool = True) -> bool:
         recent = self.memory.recent_events
-        digest = xxh3_64_digest(identity.encode(errors="replace"))
-        if digest in recent:
+        digest = xxh3_64_digest(identity.encode(), seed)
+        if possible and digest in recent:
             return True
         recent += digest
-        del recent[: -RECENT_EVENTS * _DIGEST_BYTES]
+        if len(recent) > RECENT_EVENTS * _DIGEST_BYTES:
+            del recent[:_DIGEST_BYTES]
         return False

@@ -2,6 +2,8 @@
 
 from msgspec import Struct
 
+from segue.engine.voices import Voice
+
 
 class Unit(Struct, array_like=True, gc=False):
     """At most a sentence. Its times are estimates where the speech was untimed."""
@@ -22,6 +24,7 @@ class Unit(Struct, array_like=True, gc=False):
     """Whether the speaker changed, or None if unknown."""
     opens: bool
     """Whether it opens an utterance or a sentence, and is not the rest of one."""
+    voice: Voice | None = None
     late: bool = False
     """It began before the previous unit did, so a boundary here would go back in time."""
     forced: bool = False

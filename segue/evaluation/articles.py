@@ -59,7 +59,7 @@ def concatenations(
 
 
 def read_labelled(path: Path, split: str = "dev") -> list[Document]:
-    """A corpus folder's split, or concatenations from a file of articles named like `wikinews_fr.jsonl.gz`."""
+    """A corpus's split, or concatenations from a file of articles named like `wikinews_fr.jsonl.gz`."""
     if not path.is_file():
         return read_split(path, split)
     suffix = re.search(r"_([a-z]{2})\.", path.name)

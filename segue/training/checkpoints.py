@@ -11,8 +11,8 @@ from safetensors.torch import load_file, save_file
 class Checkpoint:
     """One file of weights and optimiser state. `run` names the settings: another run's file is ignored."""
 
-    def __init__(self, folder: Path, run: str) -> None:
-        self._path = folder / "checkpoint.safetensors"
+    def __init__(self, folder: Path, run: str, name: str = "checkpoint") -> None:
+        self._path = folder / f"{name}.safetensors"
         self._run = run
 
     def save(

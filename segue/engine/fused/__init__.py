@@ -9,6 +9,7 @@ from segue.engine.fused.config import FusedConfig
 from segue.engine.fused.frontend import Frontend
 from segue.engine.fused.scorer import FusedScorer
 from segue.engine.options import Options
+from segue.schemas import BadModel
 
 SHIPPED_NAMES = ("default", "fast", "multilingual")
 
@@ -21,11 +22,14 @@ def model_folder(model: str, language: str | None = None) -> Path:
 
 
 def load(options: Options) -> FusedScorer:
-    return _load(model_folder(options.model, options.base_language), options.device)
+    return _load(model_folder(options.model, options.base_language), options.device, bool(options.adapt))
 
 
 @cache
-def _load(folder: Path, device: str) -> FusedScorer:
+def _load(folder: Path, device: str, adapts: bool) -> FusedScorer:
     config = read_config(folder, "fused", FusedConfig)
     source = folder if config.encoder is None else shared_encoder(config.encoder, config.revision, device)
-    return FusedScorer(folder, config, Frontend(source))
+    try:
+        return FusedScorer(folder, config, Frontend(source), device, adapts)
+    except (OSError, ValueError, KeyError) as error:
+        raise BadModel(f"the model in {folder} is incomplete: {error}") from error

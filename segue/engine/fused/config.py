@@ -24,6 +24,17 @@ class Setting(Struct, frozen=True):
     bias: float = 0.0
 
 
+class Review(Struct, frozen=True):
+    """Which gaps of one profile go to the reviewer, and how much its logit counts."""
+
+    low: float
+    high: float
+    """The judge's logit lies between these two."""
+    rivals: int
+    """None of so many gaps ahead is rated higher."""
+    weight: float = 0.35
+
+
 class FusedConfig(Header, kw_only=True):
     method: str = "fused"
     encoder: str | None
@@ -34,4 +45,5 @@ class FusedConfig(Header, kw_only=True):
     """A hash of the weights, which tells whether a snapshot's vectors came from them."""
     screen: float | None = None
     """The judge skips gaps to which the reader gives a lower logit than this."""
+    review: dict[Profile, Review] = {}  # noqa: RUF012 - msgspec copies it.
     settings: dict[Profile, dict[Granularity, Setting]] = {}  # noqa: RUF012 - msgspec copies it.

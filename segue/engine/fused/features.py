@@ -1,6 +1,8 @@
 """The inputs of the fused networks. Training and serving both make them here."""
 
+from array import array
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,6 +10,7 @@ from numpy.typing import NDArray
 from segue.engine.assemble import MAX_UNIT_WORDS
 from segue.engine.scorer import Floats
 from segue.engine.units import Unit
+from segue.engine.voices import Voice
 from segue.schemas.inputs import Profile
 
 Indices = NDArray[np.int64]
@@ -22,6 +25,11 @@ KEYS = 10
 CUE_SLOTS = 2 * MAX_UNIT_WORDS + 6
 PROFILES: tuple[Profile, ...] = ("news", "meeting", "podcast")
 
+QUESTION, PAUSE, TURN = 3, 4, 5
+"""Columns of `unit_facts`."""
+
+_NO_VOICE = Voice(False, 0, 0)
+_BUCKET_BITS = 18
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -35,14 +43,30 @@ def cue_hashes(words: NDArray[np.uint64]) -> NDArray[np.uint64]:
     return np.concatenate([words, pairs, triples, edges * np.array([3, 3, 5, 5], np.uint64)], axis=1)
 
 
-def cue_ids(hashes: NDArray[np.uint64], known: NDArray[np.uint64]) -> Indices:
-    """Each cue's place in the sorted array `known`, which starts with 0; 0 for the unknown."""
-    present = hashes != 0
-    wanted = hashes[present]
-    places = known.searchsorted(wanted, side="right") - 1
-    ids = np.zeros(hashes.shape, np.int64)
-    ids[present] = places * (known[places] == wanted)
-    return ids
+class CueIndex:
+    """Finds cues in the sorted array `known`, which starts with 0, without a search for most of them."""
+
+    def __init__(self, known: NDArray[np.uint64]) -> None:
+        self._known = known
+        buckets = self._bucket(known)
+        self._ids = np.zeros(1 << _BUCKET_BITS, np.int32)
+        self._ids[buckets] = np.arange(len(known))
+        self._ids[np.bincount(buckets, minlength=len(self._ids)) > 1] = -1
+
+    def __call__(self, hashes: NDArray[np.uint64]) -> Indices:
+        """Each cue's place; 0 for the unknown."""
+        present = hashes != 0
+        wanted = hashes[present]
+        places = self._ids.take(self._bucket(wanted))
+        shared = places < 0
+        places[shared] = self._known.searchsorted(wanted[shared], side="right") - 1
+        ids = np.zeros(hashes.shape, np.int64)
+        ids[present] = places * (self._known.take(places) == wanted)
+        return ids
+
+    @staticmethod
+    def _bucket(hashes: NDArray[np.uint64]) -> Indices:
+        return (hashes >> np.uint64(64 - _BUCKET_BITS)).view(np.int64)
 
 
 def content_keys(keys: NDArray[np.uint16]) -> NDArray[np.uint16]:
@@ -70,25 +94,29 @@ def link_distances(keys: NDArray[np.uint16], owners: Indices) -> NDArray[np.uint
 
 
 def unit_facts(units: Sequence[Unit]) -> Floats:
-    """Columns: words, offset, pause, turn, opens. An unknown pause or turn is -1."""
-    facts = [
-        (
-            unit.words,
-            unit.offset,
-            -1 if unit.pause is None else unit.pause,
-            -1 if unit.turn is None else unit.turn,
-            unit.opens,
-        )
-        for unit in units
+    """Columns: words, offset, opens, ends with a question mark, pause, turn and the voice. -1 is unknown."""
+    voices = [unit.voice or _NO_VOICE for unit in units]
+    columns = [
+        [unit.words for unit in units],
+        [unit.offset for unit in units],
+        [unit.opens for unit in units],
+        [unit.text[-1] == "?" for unit in units],
+        [-1.0 if unit.pause is None else unit.pause for unit in units],
+        [-1.0 if unit.turn is None else unit.turn for unit in units],
+        [voice.opened_stream for voice in voices],
+        [voice.share_of_turns for voice in voices],
+        [voice.words_since for voice in voices],
     ]
-    return np.array(facts, np.float32).reshape(len(units), 5)
+    return np.frombuffer(array("f", list(chain.from_iterable(columns))), np.float32).reshape(9, -1).T
 
 
 def signals(
     facts: Floats, keys: NDArray[np.uint16], distances: NDArray[np.uint8], profiles: Indices
 ) -> Floats:
     """What the reader takes in beside the words. `profiles` indexes `PROFILES`; -1 is `auto`."""
-    words, offset, pause, turn, opens = facts.T
+    words, offset, opens, question, pause, turn, opened_stream, share_of_turns, words_since = facts.T
+    known = turn >= 0
+    absence = np.maximum(words_since, 0)
     silence = np.maximum(pause, 0)
     content = np.count_nonzero(keys, axis=1)
     repeated = np.count_nonzero(distances, axis=1)
@@ -101,9 +129,14 @@ def signals(
         pause >= 0,
         silence / (silence + 0.5),
         silence / (silence + 4),
-        turn >= 0,
+        known,
         turn > 0,
+        known * opened_stream,
+        known * share_of_turns * 2,
+        known * (words_since < 0),
+        known * absence / (absence + 150),
         opens,
+        question,
         content / KEYS,
         (content - repeated) / 5,
         repeated / 5,
@@ -113,8 +146,8 @@ def signals(
     return np.stack(columns, axis=1, dtype=np.float32)
 
 
-SIGNALS = 14 + len(PROFILES)
-SIGNAL_COLUMNS = {"pauses": slice(4, 7), "speakers": slice(7, 9), "links": slice(11, 14)}
+SIGNALS = 19 + len(PROFILES)
+SIGNAL_COLUMNS = {"pauses": slice(4, 7), "speakers": slice(7, 13), "links": slice(16, 19)}
 
 
 def view_lengths(gaps: Indices, horizons: Indices) -> Indices:

@@ -28,19 +28,17 @@ class Frontend:
 
     def __init__(self, source: Encoder | Path) -> None:
         if isinstance(source, Path):
-            self._encoder = None
+            self.encoder = None
             self.lexicon = Lexicon(read_tokenizer(source / "tokenizer.json"), np.load(source / "tokens.npy"))
         else:
-            self._encoder = source
+            self.encoder = source
             self.lexicon = Lexicon(source.tokenizer)
 
     def encode(self, units: Sequence[Unit]) -> Encoded:
         lexicon = self.lexicon
         rows = lexicon.read(units)
         return Encoded(
-            lexicon.static_vectors(rows)
-            if self._encoder is None
-            else self._encoder.embed(lexicon.texts(rows)),
+            lexicon.static_vectors(rows) if self.encoder is None else self.encoder.embed(lexicon.texts(rows)),
             features.cue_hashes(lexicon.hashes[rows]),
             features.content_keys(lexicon.keys_of[rows]),
             features.unit_facts(units),

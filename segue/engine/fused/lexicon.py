@@ -38,7 +38,8 @@ class Lexicon(dict[str, int]):
     def __init__(self, tokenizer: Tokenizer, token_vectors: NDArray[np.int8] | None = None) -> None:
         self._tokenizer = tokenizer
         self._token_vectors = token_vectors
-        self._first_rank = tokenizer.token_to_id("the") if tokenizer.token_to_id("[CLS]") is not None else 0
+        # In BERT's vocabulary, words start at "the", after unused slots and single characters.
+        self._first_rank = 0 if tokenizer.token_to_id("[CLS]") is None else tokenizer.token_to_id("the") or 0
         self._reset()
 
     def _reset(self) -> None:

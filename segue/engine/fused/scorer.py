@@ -10,9 +10,11 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from segue.engine.adapter import AdapterState, Feed, adapt
 from segue.engine.fused import features
 from segue.engine.fused.config import (
     LOCAL_STEPS,
@@ -23,9 +25,11 @@ from segue.engine.fused.config import (
     FusedConfig,
 )
 from segue.engine.fused.features import KEYS, LEAD_IN, PAST, PROFILES, VIEW_LENGTHS, Indices
-from segue.engine.fused.frontend import Frontend
+from segue.engine.fused.frontend import Encoded, Frontend
+from segue.engine.fused.reviewer import Reviewer, pair
 from segue.engine.runtime import Network
 from segue.engine.scorer import Floats, Job, Ratings, Tuning
+from segue.engine.vectors import sigmoid, unit_length
 from segue.schemas.inputs import Granularity, Profile
 
 ROW = np.dtype(
@@ -46,7 +50,7 @@ UNITS_PER_PASS = 512
 VIEWS_PER_PASS = 16
 JOBS_PER_PASS = 256
 
-_LSTM_BYTES = 2 * STATE_WIDTH * 4
+_ROLLING = np.dtype([("hidden", "<f4", STATE_WIDTH), ("cell", "<f4", STATE_WIDTH)])
 _PROFILE_INDEX = {"auto": -1} | {profile: index for index, profile in enumerate(PROFILES)}
 
 Table = NDArray[np.void]
@@ -56,22 +60,30 @@ Table = NDArray[np.void]
 class FusedState:
     dropped: int = 0
     """The number of the unit in the buffer's first row."""
-    lstm: bytes = bytes(_LSTM_BYTES)
+    rolling: bytes = bytes(_ROLLING.itemsize)
     rows: bytes = b""
+    adapter: AdapterState | None = None
 
 
 class FusedScorer:
     lookahead = VIEW_LENGTHS[-1]
 
-    def __init__(self, folder: Path, config: FusedConfig, frontend: Frontend) -> None:
-        self.fingerprint = f"fused {config.weights}"
+    def __init__(
+        self, folder: Path, config: FusedConfig, frontend: Frontend, device: str = "cpu", adapts: bool = False
+    ) -> None:
+        self.fingerprint = f"fused {config.weights} {adapts}"
+        self._adapts = adapts
         self.languages = config.languages
         self._screen = -np.inf if config.screen is None else config.screen
         self._frontend = frontend
-        self._known_cues = np.load(folder / "cues.npy")
+        self._cue_ids = features.CueIndex(np.load(folder / "cues.npy"))
         self._reader = Network(folder / "reader.onnx")
         self._judge = Network(folder / "judge.onnx")
         self._settings = config.settings
+        self._review = config.review
+        self._reviewer = (
+            Reviewer(folder, frontend.encoder, device) if config.review and frontend.encoder else None
+        )
         self._calibration = np.array(
             [
                 [(setting.slope, setting.bias) for setting in (by_level["normal"], by_level["fine"])]
@@ -84,15 +96,15 @@ class FusedScorer:
         return Tuning(setting.threshold, setting.reach, setting.shortest)
 
     def new_state(self) -> FusedState:
-        return FusedState()
+        return FusedState(adapter=AdapterState.new(TOPIC_WIDTH) if self._adapts else None)
 
     def dump(self, state: FusedState) -> bytes:
-        return state.dropped.to_bytes(8, "little") + state.lstm + state.rows
+        adapter = state.adapter and state.adapter.dump()
+        return msgspec.msgpack.encode((state.dropped, state.rolling, state.rows, adapter))
 
     def load(self, data: bytes) -> FusedState:
-        return FusedState(
-            int.from_bytes(data[:8], "little"), data[8 : 8 + _LSTM_BYTES], data[8 + _LSTM_BYTES :]
-        )
+        dropped, rolling, rows, adapter = msgspec.msgpack.decode(data)
+        return FusedState(dropped, rolling, rows, AdapterState.load(adapter) if adapter else None)
 
     def rate(self, jobs: Sequence[Job[FusedState]]) -> Ratings:
         encoded = self._frontend.encode(list(chain.from_iterable(job.units for job in jobs)))
@@ -100,19 +112,13 @@ class FusedScorer:
         for first in range(0, len(jobs), JOBS_PER_PASS):
             part = jobs[first : first + JOBS_PER_PASS]
             end_unit = first_unit + sum(len(job.units) for job in part)
-            parts.append(self._rate(part, *(array[first_unit:end_unit] for array in encoded)))
+            parts.append(self._rate(part, Encoded._make(array[first_unit:end_unit] for array in encoded)))
             first_unit = end_unit
         confidence, ahead, profiles = map(np.concatenate, zip(*parts, strict=True))
         return Ratings(confidence, ahead, [PROFILES[index] for index in profiles.tolist()])
 
-    def _rate(
-        self,
-        jobs: Sequence[Job[FusedState]],
-        vectors: Floats,
-        cues: NDArray[np.uint64],
-        keys: NDArray[np.uint16],
-        facts: Floats,
-    ) -> tuple[Floats, Floats, Indices]:
+    def _rate(self, jobs: Sequence[Job[FusedState]], encoded: Encoded) -> tuple[Floats, Floats, Indices]:
+        vectors, cues, keys, facts = encoded
         kept, new, dropped, first_gaps, due, profiles, fine = np.array(
             [
                 (
@@ -142,7 +148,7 @@ class FusedScorer:
             table["words"][rows] = facts[:, 0]
             table["content"][rows] = np.count_nonzero(keys, axis=1)
             signals = features.signals(facts, keys, distances, profiles.repeat(new))
-            self._read(jobs, new, table, rows, vectors, features.cue_ids(cues, self._known_cues), signals)
+            self._read(jobs, new, table, rows, vectors, self._cue_ids(cues), signals)
 
         row_of_unit_zero = firsts - dropped
         gaps = _runs(row_of_unit_zero + first_gaps, due)
@@ -151,8 +157,12 @@ class FusedScorer:
         logits, ahead = self._rate_gaps(table, firsts.repeat(due), gaps, horizons, fine.repeat(due))
         profiles = profiles.repeat(due)
         profiles = np.where(profiles < 0, table["profile"][horizons - 1], profiles)
+        if self._reviewer is not None:
+            self._second_opinions(
+                self._reviewer, jobs, due, logits, ahead, np.where(fine.repeat(due), -1, profiles)
+            )
         slope, bias = self._calibration[profiles, fine.repeat(due)].T
-        confidence = (0.5 + 0.5 * np.tanh((slope * logits + bias) / 2)).astype(np.float32)
+        confidence = sigmoid(slope * logits + bias)
 
         needed_from = np.maximum(dropped, first_gaps + due - PAST)
         spans = zip((row_of_unit_zero + needed_from).tolist(), ends.tolist(), strict=True)
@@ -171,13 +181,11 @@ class FusedScorer:
         signals: Floats,
     ) -> None:
         """Fill the new rows. Streams with equally many new units step through the LSTM together."""
-        lstm = np.frombuffer(bytearray().join(job.state.lstm for job in jobs), "<f4").reshape(
-            -1, 2, STATE_WIDTH
-        )
+        rolling = np.frombuffer(bytearray().join(job.state.rolling for job in jobs), _ROLLING)
         starts = new.cumsum() - new
         for count in set(new.tolist()) - {0}:
             (group,) = (new == count).nonzero()
-            hidden, cell = lstm[group, 0][None], lstm[group, 1][None]
+            hidden, cell = rolling["hidden"][None, group], rolling["cell"][None, group]
             steps = max(1, UNITS_PER_PASS // len(group))
             for first in range(0, count, steps):
                 units = np.arange(first, min(count, first + steps))[:, None] + starts[group]
@@ -189,9 +197,11 @@ class FusedScorer:
                 table["local"][filled] = quantised(local, LOCAL_STEPS)
                 table["screen"][filled] = screen
                 table["profile"][filled] = profile.argmax(axis=-1)
-            lstm[group, 0], lstm[group, 1] = hidden[0], cell[0]
-        for job, state in zip(jobs, lstm, strict=True):
-            job.state.lstm = state.tobytes()
+            rolling["hidden"][group], rolling["cell"][group] = hidden[0], cell[0]
+        if self._adapts:
+            _adapt(jobs, table, rows, new)
+        for job, state in zip(jobs, rolling, strict=True):
+            job.state.rolling = state.tobytes()
 
     def _rate_gaps(
         self, table: Table, firsts: Indices, gaps: Indices, horizons: Indices, fine: Indices
@@ -220,10 +230,46 @@ class FusedScorer:
             )
         return logits, ahead
 
+    def _second_opinions(
+        self,
+        reviewer: Reviewer,
+        jobs: Sequence[Job[FusedState]],
+        due: Indices,
+        logits: Floats,
+        ahead: Floats,
+        profiles: Indices,
+    ) -> None:
+        """Move the logits of doubtful peaks towards the reviewer's."""
+        ends = due.cumsum()
+        for profile, review in self._review.items():
+            doubtful = (profiles == _PROFILE_INDEX[profile]) & (logits > review.low) & (logits < review.high)
+            for row in np.flatnonzero(doubtful & (ahead[:, 0] >= ahead[:, : review.rivals + 1].max(axis=1))):
+                owner = ends.searchsorted(row, side="right")
+                job, place = jobs[owner], row - ends[owner] + due[owner]
+                gap, horizon = (
+                    job.first_gap + place - job.buffer_start,
+                    job.horizons[place] - job.buffer_start,
+                )
+                second = reviewer.logit(
+                    *pair(self._frontend.lexicon, reviewer.markers, job.buffer, gap, horizon)
+                )
+                logits[row] += review.weight * (second - logits[row])
+
 
 def quantised(values: NDArray[Any], steps: int) -> NDArray[np.int8]:
     levels: NDArray[np.int8] = np.rint(values * steps).clip(-127, 127).astype(np.int8)
     return levels
+
+
+def _adapt(jobs: Sequence[Job[FusedState]], table: Table, rows: Indices, new: Indices) -> None:
+    """Pass the new topic vectors through what each stream has learnt for itself."""
+    topics = np.split(table["topic"][rows] / np.float32(TOPIC_STEPS), new.cumsum()[:-1])
+    feeds = [
+        Feed(job.state.adapter, own, [unit.words for unit in job.units])
+        for job, own in zip(jobs, topics, strict=True)
+        if job.state.adapter is not None
+    ]
+    table["topic"][rows] = quantised(unit_length(np.concatenate(adapt(feeds, centre=False))), TOPIC_STEPS)
 
 
 def _judge_inputs(table: Table, windows: Indices) -> dict[str, NDArray[Any]]:

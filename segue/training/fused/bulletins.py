@@ -12,6 +12,7 @@ from pathlib import Path
 import msgspec
 
 from segue.evaluation.corpus import Document, Line
+from segue.schemas import BadOptions
 
 Article = Sequence[str]
 
@@ -39,31 +40,44 @@ class Phrases(msgspec.Struct):
     leaning: str
 
 
+def _phrases(language: str) -> Phrases:
+    book = msgspec.toml.decode(Path(__file__).with_name("phrases.toml").read_bytes(), type=dict[str, Phrases])
+    if language not in book:
+        raise BadOptions(f"bulletins can be made in {' and '.join(book)}, not in {language}")
+    return book[language]
+
+
+def phrase_book(language: str) -> Document:
+    """Every presenter's phrase, cut at its slots."""
+    kinds = [kind for kind in msgspec.structs.astuple(_phrases(language)) if isinstance(kind, list)]
+    return Document(
+        "", [Line(part) for kind in kinds for phrase in kind for part in _SLOT.split(phrase)[::2]]
+    )
+
+
 class Newsroom:
     """Makes bulletins. `related[i]` lists articles on subjects close to article `i`'s."""
 
     def __init__(
         self, articles: Sequence[Article], related: Sequence[Sequence[int]], language: str, rng: random.Random
     ) -> None:
-        phrases = msgspec.toml.decode(
-            Path(__file__).with_name("phrases.toml").read_bytes(), type=dict[str, Phrases]
-        )
-        self._phrases = phrases[language]
+        self._phrases = _phrases(language)
         self._leaning = frozenset(self._phrases.leaning.split())
         self._articles, self._related, self._language, self._rng = articles, related, language, rng
         self._nouns = [_PROPER_NOUN.findall(" ".join(article[:6])) for article in articles]
         self._any_noun = [noun for nouns in self._nouns for noun in nouns] or ["it"]
 
-    def bulletin(self, name: str, scripted: bool = True) -> Document:
+    def bulletin(self, name: str) -> Document:
         """Each bulletin has a house style: how long its stories run, and how much its presenter says."""
         rng = self._rng
-        chatter = rng.choice([0, 0.3, 0.6, 1]) if scripted else 0
+        chatter = rng.choice([0, 0.3, 0.6, 1])
         typical = rng.choice([3, 5, 5, 8, 12, 20, 30])
-        from_the_top = rng.choice([0.3, 0.6, 1])
+        from_the_top = rng.choice([0.4, 0.7, 1, 1])
+        headlines = rng.random() < 0.12
         picks = [rng.randrange(len(self._articles))]
         while len(picks) < 3 + 50 // typical:
             near = self._related[picks[-1]]
-            pick = rng.choice(near) if near and rng.random() < 0.25 else rng.randrange(len(self._articles))
+            pick = rng.choice(near) if near and rng.random() < 0.3 else rng.randrange(len(self._articles))
             picks.append(pick)
         picks = list(dict.fromkeys(picks))
         stories = [
@@ -72,11 +86,28 @@ class Newsroom:
             )
             for pick in picks
         ]
+        if headlines:
+            for pick, story in zip(picks, stories, strict=True):
+                story.insert(0, Line(self._headline(story[0].text, pick), "anchor"))
         if chatter:
             stories = self._framed(stories, picks)
+        self._cast(stories)
         for story in stories:
             story[0].boundary = story[0].sub_boundary = True
         return Document(name, [line for story in stories for line in story], "news", self._language)
+
+    def _cast(self, stories: list[list[Line]]) -> None:
+        """One presenter, two who alternate, or captions that mark each turn and story but name no one."""
+        style = self._rng.choice(["one", "one", "two", "captions"])
+        turns, previous = 0, None
+        for number, story in enumerate(stories):
+            for line in story:
+                turns += line.speaker != previous or line is story[0]
+                previous = line.speaker
+                if style == "captions":
+                    line.speaker = turns
+                elif style == "two" and line.speaker == "anchor":
+                    line.speaker = f"anchor {number % 2}"
 
     def _framed(self, stories: list[list[Line]], picks: list[int]) -> list[list[Line]]:
         rng, phrases = self._rng, self._phrases
@@ -87,10 +118,19 @@ class Newsroom:
             place = rng.randrange(1, len(stories) + 1)
             stories.insert(place, self._teaser(picks[place:] or picks))
         farewell = [self._line(phrases.farewells) for _ in range(rng.randint(1, 3))]
-        if rng.random() < 0.5:
+        if rng.random() < 0.4:
             return [opening, *stories, [self._line(phrases.closings), *farewell]]
-        stories[-1] += farewell[:1]
+        stories[-1] += [self._line(phrases.idents) for _ in range(rng.randint(1, 3))]
         return [opening, *stories]
+
+    def _headline(self, lead: str, pick: int) -> str:
+        """A few words that name a story, as a newsletter read aloud opens its items."""
+        words = lead.split()
+        first = self._rng.choice([0, 0, self._rng.randrange(len(words))])
+        named = self._rng.choice(
+            [" ".join(words[first : first + self._rng.randint(3, 8)]), *self._nouns[pick][:1]]
+        )
+        return named.rstrip(".,") + "."
 
     def _teaser(self, picks: list[int]) -> list[Line]:
         trailed = self._rng.sample(picks, min(len(picks), self._rng.randint(1, 3)))
@@ -130,7 +170,7 @@ class Newsroom:
                 lead_in = rng.choice(phrases.continuations)
             quoted = number > 0 and sentence[0] in '"“«'
             lines.append(Line(f"{lead_in} {sentence}".strip(), f"clip {pick}" if quoted else speaker))
-        if reported and rng.random() < 0.75:
+        if rng.random() < (0.75 if reported else 0.1 * chatter):
             lines.append(self._line(phrases.sign_offs, None, rng.choice([speaker, "anchor"])))
         if rng.random() < 0.08 * chatter:
             lines += [self._line(phrases.idents) for _ in range(rng.randint(1, 2))]
@@ -147,7 +187,7 @@ class Newsroom:
                 return rng.choice(self._phrases.desks)
             if slot[1] == "subject" and pick is not None:
                 return " ".join(self._articles[pick][0].split()[: rng.randint(2, 5)]).rstrip(".,")
-            return rng.choice((pick is not None and self._nouns[pick]) or self._any_noun)
+            return str(rng.choice((pick is not None and self._nouns[pick]) or self._any_noun))
 
         return _SLOT.sub(fill, rng.choice(choices))
 

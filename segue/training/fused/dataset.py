@@ -12,8 +12,10 @@ from segue.engine.fused.features import PROFILES, VIEW_LENGTHS, Indices
 from segue.engine.fused.frontend import Frontend
 from segue.engine.options import DEFAULT_DELAYS
 from segue.engine.scorer import Floats
+from segue.engine.units import Unit
 from segue.schemas.words import WORDS_PER_SECOND
-from segue.training.fused.sources import Source, Transcript
+from segue.training.fused.bulletins import phrase_book
+from segue.training.fused.sources import Source, Transcript, assembled
 
 STREAMS_PER_BATCH = 16
 UNITS_PER_STREAM = 128
@@ -40,21 +42,30 @@ class Batch(NamedTuple):
 
 
 def frequent_cues(sources: Sequence[Source], frontend: Frontend, least_documents: int) -> NDArray[np.uint64]:
-    """The cues found in many documents of more than one source: the others tell subjects, not changes."""
-    found = []
-    for source in sources:
-        by_document = [
-            np.unique(features.cue_hashes(frontend.lexicon.hashes[rows]))
-            for rows in (frontend.lexicon.read(transcript.units) for transcript in source.transcripts)
-        ]
-        cues, counts = np.unique(np.concatenate(by_document), return_counts=True)
-        # Made-up bulletins use each sentence several times.
-        found.append((cues, counts / 8 if source.made_up else counts))
-    cues, places = np.unique(np.concatenate([cues for cues, _ in found]), return_inverse=True)
-    counts = np.concatenate([counts for _, counts in found])
-    frequent = np.bincount(places, counts) >= least_documents
-    shared = np.bincount(places, counts >= 1) >= min(2, len(sources))
-    return np.union1d(cues[frequent & shared], np.zeros(1, np.uint64))
+    """Presenters' phrases, and the cues found in many documents of more than one source of a language.
+
+    The others tell subjects and not changes, and would be memorised.
+    """
+
+    def cues_of(units: Sequence[Unit]) -> NDArray[np.uint64]:
+        rows = frontend.lexicon.read(units)
+        return np.unique(features.cue_hashes(frontend.lexicon.hashes[rows]))
+
+    kept = [np.zeros(1, np.uint64)]
+    for language in dict.fromkeys(source.language for source in sources):
+        found = []
+        for source in (source for source in sources if source.language == language):
+            parts = [transcript.units for transcript in source.transcripts]
+            if source.made_up:
+                # Made-up bulletins use each sentence several times.
+                units = list({unit.text: unit for part in parts for unit in part}.values())
+                parts = [units[first : first + 200] for first in range(0, len(units), 200)]
+                kept.append(cues_of(assembled(phrase_book(language)).units))
+            found.append(np.unique(np.concatenate(list(map(cues_of, parts))), return_counts=True))
+        cues, places = np.unique(np.concatenate([cues for cues, _ in found]), return_inverse=True)
+        frequent = np.bincount(places, np.concatenate([counts for _, counts in found])) >= least_documents
+        kept.append(cues[frequent & (np.bincount(places) >= min(2, len(found)))])
+    return np.unique(np.concatenate(kept))
 
 
 class Dataset:
@@ -71,12 +82,10 @@ class Dataset:
         self.chances /= self.chances.sum()
 
         units = [unit for transcript in self.transcripts for unit in transcript.units]
-        parts = []
+        parts, cue_ids = [], features.CueIndex(known_cues)
         for first in tqdm(range(0, len(units), 50_000), "encoding", disable=None):
             vectors, cues, keys, facts = frontend.encode(units[first : first + 50_000])
-            parts.append(
-                (vectors.astype(np.float16), features.cue_ids(cues, known_cues).astype(np.int32), keys, facts)
-            )
+            parts.append((vectors.astype(np.float16), cue_ids(cues).astype(np.int32), keys, facts))
         self.vectors, self.cues, self.keys, self.facts = (
             _padded(arrays) for arrays in zip(*parts, strict=True)
         )
@@ -86,7 +95,7 @@ class Dataset:
         self.words = self.facts[:, 0].copy()
         self.content = np.count_nonzero(self.keys, axis=1).astype(np.float32)
         self.times = np.array([(unit.time, unit.until) for unit in units])
-        self.labels = _padded([_labels(transcript) for transcript in self.transcripts])
+        self.labels = _padded([unit_labels(transcript) for transcript in self.transcripts])
         """[row, topic or sub-topic, at the gap or near it]"""
 
     def draw(self, rng: np.random.Generator) -> Batch:
@@ -107,13 +116,15 @@ class Dataset:
             seen = self.facts[own]
             times, untils = self.times[own].T
             if rng.random() < 0.2:
-                seen[:, 2] = -1
+                seen[:, features.PAUSE] = -1
                 times, untils = (
                     seen[:, 1] / WORDS_PER_SECOND,
                     (seen[:, 1] + seen[:, 0] - 1) / WORDS_PER_SECOND,
                 )
             if rng.random() < (0.6 if profile == "news" else 0.25):
-                seen[:, 3] = -1
+                seen[:, features.TURN] = -1
+            if rng.random() < 0.3:
+                seen[:, features.QUESTION] = 0
             facts[: len(own), stream] = seen
 
             delay = DEFAULT_DELAYS[profile if told[stream] >= 0 else "auto"]
@@ -165,7 +176,7 @@ def _padded(arrays: Sequence[np.ndarray]) -> np.ndarray:
     return np.concatenate([*arrays, np.zeros_like(arrays[0][:1])])
 
 
-def _labels(transcript: Transcript) -> Floats:
+def unit_labels(transcript: Transcript) -> Floats:
     document = transcript.document
     line_offsets = np.array(document.offsets())
     offsets = np.array([unit.offset for unit in transcript.units])

@@ -16,15 +16,14 @@ from segue.training.fused.sources import Source
 
 UNITS_PER_SOURCE = 60_000
 UNITS_PER_STEP = 2048
-STEPS = 1200
+STEPS = 600
+TEACHER_LANGUAGE = "en"
 # Smooth inverse frequency (Arora et al., 2017): a token this common starts at half weight.
 HALF_WEIGHT_FREQUENCY = 1e-3
 
 
-def distil(
-    sources: Sequence[Source], encoder: Encoder, languages: Sequence[str | None], folder: Path, seed: int
-) -> None:
-    """Write `tokens.npy` and the tokenizer. The encoder teaches only on text in its own `languages`."""
+def distil(sources: Sequence[Source], encoder: Encoder, folder: Path, seed: int) -> None:
+    """Write `tokens.npy` and the tokenizer. The encoder teaches only on text in its own language."""
     rng = np.random.default_rng(seed)
     lexicon, size = Lexicon(encoder.tokenizer), encoder.tokenizer.get_vocab_size()
     frequencies = np.zeros(size)
@@ -37,14 +36,14 @@ def distil(
         tokens = [list(chain.from_iterable(lexicon.tokens[row] for row in unit)) for unit in rows.tolist()]
         counts = np.bincount(list(chain.from_iterable(tokens)), minlength=size)
         frequencies = np.maximum(frequencies, counts / counts.sum())
-        if source.transcripts[0].document.language in languages:
+        if source.language == TEACHER_LANGUAGE:
             texts |= {
                 text: ids for text, ids in zip(lexicon.texts(rows), tokens, strict=True) if len(ids) > 3
             }
 
     targets = torch.from_numpy(encoder.embed(list(texts)))
     alone = torch.from_numpy(
-        encoder.embed([encoder.tokenizer.id_to_token(token).removeprefix("##") for token in range(size)])
+        encoder.embed([str(encoder.tokenizer.id_to_token(token)).removeprefix("##") for token in range(size)])
     )
     axes = torch.linalg.eigh(targets.T.cov() + alone.T.cov())[1][:, -TOPIC_WIDTH:]
     targets = functional.normalize((targets - targets.mean(0)) @ axes)

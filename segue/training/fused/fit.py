@@ -32,14 +32,7 @@ def fit(
     device: str = "cpu",
 ) -> Fused:
     """Train, and return the running average of the weights, which generalises better than the last."""
-    with torch.no_grad():
-        topics = np.concatenate(
-            [
-                quantised(model.reader.project(part.float()).numpy(), TOPIC_STEPS)
-                for part in torch.from_numpy(dataset.vectors).split(20_000)
-            ]
-        )
-    topics[-1] = 0
+    topics = _topics(model, dataset)
     average = deepcopy(model.to(device))
     trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
     optimiser = torch.optim.AdamW(trained, recipe.learning_rate, weight_decay=recipe.weight_decay, fused=True)
@@ -67,6 +60,17 @@ def fit(
     return average.cpu().eval()
 
 
+def _topics(model: Fused, dataset: Dataset) -> NDArray[np.int8]:
+    """Each unit's topic vector, as the buffer would hold it."""
+    with torch.no_grad():
+        parts = torch.split(torch.from_numpy(dataset.vectors), 20_000)
+        topics = np.concatenate(
+            [quantised(model.reader.project(part.float()).numpy(), TOPIC_STEPS) for part in parts]
+        )
+    topics[-1] = 0
+    return topics
+
+
 def _loss(
     model: Fused, dataset: Dataset, topics: NDArray[np.int8], batch: Batch, recipe: Recipe, device: str
 ) -> Tensor:
@@ -74,10 +78,10 @@ def _loss(
         return torch.from_numpy(array).to(device).float()
 
     cues = torch.from_numpy(dataset.cues[batch.rows]).to(device)
-    cues = cues * (
-        torch.rand(cues.shape, device=device)
-        >= recipe.cue_dropout * torch.rand(cues.shape[1], 1, device=device) * 2
+    dropped = 2 * recipe.cue_dropout * torch.rand(STREAMS_PER_BATCH, 1) + (
+        torch.rand(STREAMS_PER_BATCH, 1) < recipe.cueless_share
     )
+    cues = cues * (torch.rand(cues.shape) >= dropped).to(device)
     local, guesses, _ = model.reader.step(
         tensor(dataset.vectors[batch.rows]), cues, tensor(batch.signals), None
     )

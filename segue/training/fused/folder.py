@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 from xxhash import xxh3_64
 
 from segue.engine.fused.config import LOCAL_WIDTH, STATE_WIDTH, TOPIC_WIDTH
@@ -20,7 +20,7 @@ def write_networks(model: Fused, known_cues: NDArray[np.uint64], folder: Path) -
     # The graphs get the very values that are stored, so training can go on from exactly what is served.
     weights = {name: value.half() for name, value in model.state_dict().items()}
     model.load_state_dict(weights)
-    save_file(weights, folder / "weights.safetensors")
+    (folder / "weights.safetensors").write_bytes(save(weights))
     np.save(folder / "cues.npy", known_cues)
 
     by_unit, by_stream = {0: "units", 1: "streams"}, {1: "streams"}

@@ -62,7 +62,7 @@ class Reader(nn.Module):
         if self.training:
             cued = functional.embedding_bag(
                 cues.flatten(0, 1), self.cues.weight, mode="sum", padding_idx=0
-            ).unflatten(0, cues.shape[:2])
+            ).view(*cues.shape[:2], -1)
         else:
             cued = self.cues(cues).sum(2)
         for name in SIGNAL_COLUMNS.keys() & self.without:

@@ -4,7 +4,9 @@ from pathlib import Path
 
 import msgspec
 
+from segue.engine.fused.config import Review
 from segue.schemas import BadOptions
+from segue.schemas.inputs import Profile
 
 RECIPES = Path(__file__).with_name("recipes")
 
@@ -18,6 +20,8 @@ class Talk(msgspec.Struct, forbid_unknown_fields=True):
     """Use only so many, to save embedding time."""
     degraded: int = 0
     """So many are also embedded as word events, and so many with word errors."""
+    reviewed: int = 0
+    """So many of its gaps train the reviewer."""
     splices: int = 0
     """So many bulletins are spliced from its topics."""
 
@@ -29,8 +33,8 @@ class Articles(msgspec.Struct, forbid_unknown_fields=True):
     share: float
     bulletins: int
     degraded: int = 0
+    reviewed: int = 0
     articles: int | None = None
-    scripted: bool = True
 
 
 class Recipe(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
@@ -42,9 +46,11 @@ class Recipe(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
     corpora: dict[str, Talk]
     articles: dict[str, Articles] = {}
     splice_share: float = 0.0
+    splices_reviewed: int = 0
+    review: dict[Profile, Review] = {}
     dev: list[str]
     """The corpora, or files of articles, whose dev splits choose the thresholds."""
-    cue_documents: int = 25
+    cue_documents: int = 60
     """A cue must occur in so many documents, or it would be memorised."""
     segment_encoder_steps: int = 300
     steps: int = 3000
@@ -52,6 +58,8 @@ class Recipe(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
     weight_decay: float = 0.05
     dropout: float = 0.3
     cue_dropout: float = 0.2
+    cueless_share: float = 0.0
+    """The share of stretches that are shown with no cues at all."""
     screen: float | None = None
     without: list[str] = []
     """For ablations: any of lstm, mig, links, cues, meaning, pauses and speakers."""

@@ -33,7 +33,12 @@ class Source(NamedTuple):
     name: str
     share: float
     transcripts: list[Transcript]
+    reviewed: int = 0
     made_up: bool = False
+
+    @property
+    def language(self) -> str:
+        return self.transcripts[0].document.language or "en"
 
 
 def assembled(document: Document, events: Sequence[InputEvent] | None = None) -> Transcript:
@@ -50,13 +55,13 @@ def training_sources(recipe: Recipe, corpora: Path, encoder: Encoder) -> list[So
         transcripts = [assembled(document) for document in documents]
         for document in documents[: talk.degraded]:
             transcripts += _degraded(document, rng)
-        sources.append(Source(name, talk.share, transcripts))
+        sources.append(Source(name, talk.share, transcripts, talk.reviewed))
         splices += [assembled(bulletins.spliced_talk(documents, name, rng)) for _ in range(talk.splices)]
     if splices and recipe.splice_share:
-        sources.append(Source("splices", recipe.splice_share, splices, made_up=True))
+        sources.append(Source("splices", recipe.splice_share, splices, recipe.splices_reviewed, made_up=True))
     for name, articles in recipe.articles.items():
         transcripts = list(_bulletins(corpora / name, articles, encoder))
-        sources.append(Source(name, articles.share, transcripts, made_up=True))
+        sources.append(Source(name, articles.share, transcripts, articles.reviewed, made_up=True))
     return sources
 
 
@@ -71,7 +76,7 @@ def _bulletins(path: Path, recipe: Articles, encoder: Encoder) -> Iterator[Trans
     articles = [article for article in split_articles(read_articles(path))[0] if article][: recipe.articles]
     newsroom = bulletins.Newsroom(articles, _related(articles, encoder), recipe.language, rng)
     for number in range(recipe.bulletins):
-        document = newsroom.bulletin(f"bulletin-{number}", recipe.scripted)
+        document = newsroom.bulletin(f"bulletin-{number}")
         if number < recipe.degraded:
             yield from _degraded(bulletins.on_air(document, rng) if rng.random() < 0.6 else document, rng)
         elif number < 3 * recipe.degraded:

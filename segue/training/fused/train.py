@@ -15,19 +15,21 @@ from segue.engine.folders import CONFIG_FILE, read_config, write_config
 from segue.engine.fused.config import FusedConfig, Setting
 from segue.engine.fused.features import PROFILES
 from segue.engine.fused.frontend import Frontend
+from segue.engine.fused.reviewer import FILES as REVIEWER_FILES
 from segue.engine.fused.scorer import FusedScorer
 from segue.evaluation.articles import read_labelled
 from segue.evaluation.corpus import Document
 from segue.schemas import BadEvent, BadOptions
 from segue.schemas.inputs import Granularity, Profile
 from segue.training.checkpoints import Checkpoint
-from segue.training.fused.dataset import UNITS_PER_STREAM, STREAMS_PER_BATCH, Dataset, frequent_cues
+from segue.training.fused.dataset import STREAMS_PER_BATCH, UNITS_PER_STREAM, Dataset, frequent_cues
 from segue.training.fused.distil import distil
 from segue.training.fused.embeddings import CachedEncoder
 from segue.training.fused.fit import fit
 from segue.training.fused.folder import read_networks, write_networks
 from segue.training.fused.networks import Fused
 from segue.training.fused.recipe import Recipe
+from segue.training.fused.reviewer import hard_examples, train_reviewer
 from segue.training.fused.segment_encoder import train_segment_encoder
 from segue.training.fused.sources import Source, assembled, training_sources
 from segue.training.fused.tune import tune
@@ -38,14 +40,14 @@ FINE_TUNING_STEPS = (30, 1500)
 _NEUTRAL = {profile: dict.fromkeys(get_args(Granularity), Setting()) for profile in PROFILES}
 
 
-def train(recipe: Recipe, corpora: Path, out: Path, seed: int, device: str = "cpu") -> None:
+def train_from_scratch(recipe: Recipe, corpora: Path, out: Path, seed: int, device: str = "cpu") -> None:
     """The same recipe, data and seed give the same weights, on one type of CPU."""
     _prepare(seed, device)
     dev = {name: read_labelled(corpora / name) for name in recipe.dev}
     encoder = CachedEncoder(recipe.encoder, recipe.revision, device)
     sources = training_sources(recipe, corpora, encoder)
     if recipe.static:
-        distil(sources, encoder, ["en", None], out, seed)
+        distil(sources, encoder, out, seed)
     frontend = Frontend(out if recipe.static else encoder)
     cues = frequent_cues(sources, frontend, recipe.cue_documents)
     dataset = Dataset(sources, frontend, cues)
@@ -60,7 +62,21 @@ def train(recipe: Recipe, corpora: Path, out: Path, seed: int, device: str = "cp
         screen=recipe.screen,
         settings=_NEUTRAL,
     )
-    _publish(model, cues, config, frontend, dev, out)
+    config = _write(model, cues, config, out)
+    reviewer_checkpoint = Checkpoint(out, f"{recipe} {config.weights}", "reviewer-checkpoint")
+    if recipe.review and not recipe.static:
+        scorer, rng = FusedScorer(out, config, frontend), np.random.default_rng(seed)
+        reviewed = [source for source in sources if source.reviewed]
+        examples = [
+            example
+            for source in reviewed
+            for example in hard_examples(source, source.reviewed, scorer, encoder, rng)
+        ]
+        del dataset, sources, reviewed
+        train_reviewer(examples, recipe, seed, reviewer_checkpoint, device).write(out)
+        config = replace(config, review=recipe.review)
+    _publish(config, frontend, dev, out)
+    reviewer_checkpoint.remove()
     (out / "recipe.json").write_bytes(
         msgspec.json.format(msgspec.json.encode({"seed": seed, "recipe": recipe})) + b"\n"
     )
@@ -85,8 +101,8 @@ def fine_tune(
         )
     config = read_config(base, "fused", FusedConfig)
     out.mkdir(parents=True, exist_ok=True)
-    if config.encoder is None:
-        for name in ("tokens.npy", "tokenizer.json"):
+    for name in ("tokens.npy", "tokenizer.json", *REVIEWER_FILES):
+        if (base / name).exists():
             shutil.copyfile(base / name, out / name)
     frontend = Frontend(
         out if config.encoder is None else CachedEncoder(config.encoder, config.revision, device)
@@ -119,17 +135,15 @@ def _prepare(seed: int, device: str) -> None:
     torch.manual_seed(seed)
 
 
-def _publish(
-    model: Fused,
-    cues: NDArray[np.uint64],
-    config: FusedConfig,
-    frontend: Frontend,
-    dev: Mapping[str, Sequence[Document]],
-    out: Path,
-) -> None:
+def _write(model: Fused, cues: NDArray[np.uint64], config: FusedConfig, out: Path) -> FusedConfig:
     # Until its new configuration is written, the folder must not pass for the model that it held.
     (out / CONFIG_FILE).unlink(missing_ok=True)
-    config = replace(config, weights=write_networks(model, cues, out))
+    return replace(config, weights=write_networks(model, cues, out))
+
+
+def _publish(
+    config: FusedConfig, frontend: Frontend, dev: Mapping[str, Sequence[Document]], out: Path
+) -> None:
     scorer = FusedScorer(out, replace(config, settings=_NEUTRAL), frontend)
     settings = dict(config.settings)
     by_profile: dict[Profile, dict[str, Sequence[Document]]] = {}

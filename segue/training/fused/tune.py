@@ -104,7 +104,7 @@ def tune(
     coarse = _with_counts(
         topics, replace(normal, shortest=2 * normal.shortest), counts * RELATIVE_COUNTS["coarse"]
     )
-    fine = replace(normal, reach=normal.reach * 0.6, shortest=normal.shortest * 0.6)
+    fine = replace(normal, reach=round(normal.reach * 0.6), shortest=round(normal.shortest * 0.6))
     fine = _with_counts(sub_topics, fine, counts * RELATIVE_COUNTS["fine"])
     calibration = _calibration(topics, normal, sub_topics=False)
     return {
@@ -131,7 +131,7 @@ def _calibration(corpora: Corpora, setting: Setting, sub_topics: bool) -> tuple[
     """Platt scaling of the boundaries found, with each corpus weighing the same."""
     rows = []
     for corpus in corpora.values():
-        outcomes = []
+        outcomes: list[tuple[float, bool]] = []
         for rated in corpus:
             found = rated.boundaries(setting)
             outcomes += zip(found.values(), correctness(rated.document, list(found), sub_topics), strict=True)
