@@ -34,7 +34,7 @@ class Voices(Struct, array_like=True, gc=False):
         if speakers:
             speakers[self.latest].last_heard = offset
         self.latest = name
-        speaker = speakers[name] = speakers.pop(name, None) or _Speaker(not self.turns)
+        speaker = speakers[name] = speakers.pop(name) if name in speakers else _Speaker(not self.turns)
         if len(speakers) > REMEMBERED_SPEAKERS:
             del speakers[next(iter(speakers))]
         speaker.turns += 1

@@ -96,7 +96,7 @@ def link_distances(keys: NDArray[np.uint16], owners: Indices) -> NDArray[np.uint
 def unit_facts(units: Sequence[Unit]) -> Floats:
     """Columns: words, offset, opens, ends with a question mark, pause, turn and the voice. -1 is unknown."""
     voices = [unit.voice or _NO_VOICE for unit in units]
-    columns = [
+    columns: list[list[float]] = [
         [unit.words for unit in units],
         [unit.offset for unit in units],
         [unit.opens for unit in units],
@@ -107,7 +107,9 @@ def unit_facts(units: Sequence[Unit]) -> Floats:
         [voice.share_of_turns for voice in voices],
         [voice.words_since for voice in voices],
     ]
-    return np.frombuffer(array("f", list(chain.from_iterable(columns))), np.float32).reshape(9, -1).T
+    return (
+        np.frombuffer(array("f", list(chain.from_iterable(columns))), np.float32).reshape(len(columns), -1).T
+    )
 
 
 def signals(

@@ -8,23 +8,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
 from segue.engine.adapter import AdapterState, Feed, adapt
 from segue.engine.fused import features
+from segue.engine.fused.buffer import ROW, Table, judge_inputs, quantised, runs
 from segue.engine.fused.config import (
     LOCAL_STEPS,
-    LOCAL_WIDTH,
     STATE_WIDTH,
     TOPIC_STEPS,
     TOPIC_WIDTH,
     FusedConfig,
 )
-from segue.engine.fused.features import KEYS, LEAD_IN, PAST, PROFILES, VIEW_LENGTHS, Indices
+from segue.engine.fused.features import LEAD_IN, PAST, PROFILES, VIEW_LENGTHS, Indices
 from segue.engine.fused.frontend import Encoded, Frontend
 from segue.engine.fused.reviewer import Reviewer, pair
 from segue.engine.runtime import Network
@@ -32,19 +30,6 @@ from segue.engine.scorer import Floats, Job, Ratings, Tuning
 from segue.engine.vectors import sigmoid, unit_length
 from segue.schemas.inputs import Granularity, Profile
 
-ROW = np.dtype(
-    [
-        ("topic", np.int8, TOPIC_WIDTH),
-        ("local", np.int8, LOCAL_WIDTH),
-        ("keys", "<u2", KEYS),
-        ("distances", np.uint8, KEYS),
-        ("screen", "<f2"),
-        ("words", np.uint8),
-        ("content", np.uint8),
-        ("profile", np.uint8),
-        ("unused", np.uint8, 3),
-    ]
-)
 # These keep the arrays of one pass in the CPU's own cache.
 UNITS_PER_PASS = 512
 VIEWS_PER_PASS = 16
@@ -52,8 +37,6 @@ JOBS_PER_PASS = 256
 
 _ROLLING = np.dtype([("hidden", "<f4", STATE_WIDTH), ("cell", "<f4", STATE_WIDTH)])
 _PROFILE_INDEX = {"auto": -1} | {profile: index for index, profile in enumerate(PROFILES)}
-
-Table = NDArray[np.void]
 
 
 @dataclass(slots=True)
@@ -140,7 +123,7 @@ class FusedScorer:
         firsts = ends - kept - new
 
         if len(facts):
-            rows = _runs(firsts + kept, new)
+            rows = runs(firsts + kept, new)
             table["keys"][rows] = keys
             owners = np.arange(len(jobs)).repeat(kept + new)
             distances = features.link_distances(np.ascontiguousarray(table["keys"][:-1]), owners)[rows]
@@ -151,7 +134,7 @@ class FusedScorer:
             self._read(jobs, new, table, rows, vectors, self._cue_ids(cues), signals)
 
         row_of_unit_zero = firsts - dropped
-        gaps = _runs(row_of_unit_zero + first_gaps, due)
+        gaps = runs(row_of_unit_zero + first_gaps, due)
         horizons = np.fromiter(chain.from_iterable(job.horizons for job in jobs), np.int64)
         horizons += row_of_unit_zero.repeat(due)
         logits, ahead = self._rate_gaps(table, firsts.repeat(due), gaps, horizons, fine.repeat(due))
@@ -218,7 +201,7 @@ class FusedScorer:
             windows = features.windows(firsts[group], gaps[group], horizons[group], length)
             rated = np.concatenate(
                 [
-                    self._judge(**_judge_inputs(table, windows[first : first + VIEWS_PER_PASS]))[0]
+                    self._judge(**judge_inputs(table, windows[first : first + VIEWS_PER_PASS]))[0]
                     for first in range(0, len(group), VIEWS_PER_PASS)
                 ]
             )[np.arange(len(group)), LEAD_IN:, fine[group]]
@@ -244,7 +227,7 @@ class FusedScorer:
         for profile, review in self._review.items():
             doubtful = (profiles == _PROFILE_INDEX[profile]) & (logits > review.low) & (logits < review.high)
             for row in np.flatnonzero(doubtful & (ahead[:, 0] >= ahead[:, : review.rivals + 1].max(axis=1))):
-                owner = ends.searchsorted(row, side="right")
+                owner = int(ends.searchsorted(row, side="right"))
                 job, place = jobs[owner], row - ends[owner] + due[owner]
                 gap, horizon = (
                     job.first_gap + place - job.buffer_start,
@@ -256,11 +239,6 @@ class FusedScorer:
                 logits[row] += review.weight * (second - logits[row])
 
 
-def quantised(values: NDArray[Any], steps: int) -> NDArray[np.int8]:
-    levels: NDArray[np.int8] = np.rint(values * steps).clip(-127, 127).astype(np.int8)
-    return levels
-
-
 def _adapt(jobs: Sequence[Job[FusedState]], table: Table, rows: Indices, new: Indices) -> None:
     """Pass the new topic vectors through what each stream has learnt for itself."""
     topics = np.split(table["topic"][rows] / np.float32(TOPIC_STEPS), new.cumsum()[:-1])
@@ -270,22 +248,3 @@ def _adapt(jobs: Sequence[Job[FusedState]], table: Table, rows: Indices, new: In
         if job.state.adapter is not None
     ]
     table["topic"][rows] = quantised(unit_length(np.concatenate(adapt(feeds, centre=False))), TOPIC_STEPS)
-
-
-def _judge_inputs(table: Table, windows: Indices) -> dict[str, NDArray[Any]]:
-    window = table.take(windows)
-    rated = window[:, PAST - LEAD_IN :]
-    return {
-        "topics": window["topic"].astype(np.float32),
-        "local": rated["local"].astype(np.float32),
-        "words": window["words"].astype(np.float32),
-        "content": window["content"].astype(np.float32),
-        "links": features.link_matrix(rated["keys"], rated["distances"]),
-    }
-
-
-def _runs(starts: Indices, lengths: Indices) -> Indices:
-    """The ranges `start, ..., start + length - 1`, end to end."""
-    ends = lengths.cumsum()
-    runs: Indices = np.arange(ends[-1]) + (starts - ends + lengths).repeat(lengths)
-    return runs

@@ -117,9 +117,7 @@ def fine_tune(
     checkpoint = Checkpoint(out, f"{config.weights} {seed} {len(dataset.words)}")
     model = fit(read_networks(base, recipe.dropout), dataset, recipe, seed, checkpoint, device)
     _publish(
-        model,
-        cues,
-        config,
+        _write(model, cues, config, out),
         frontend,
         {"own": dev or [transcript.document for transcript in transcripts]},
         out,
