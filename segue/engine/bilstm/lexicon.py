@@ -18,15 +18,19 @@ from segue.schemas.words import split_words
 
 FILE = "vectors.npz"
 # An unknown word takes the vector of a known one that differs only in its ending.
-SHORTEST_STEM = 6
-LONGEST_ENDING = 3
-# Five bits a value: far less noise than the dropout that the network is trained under.
-_LEVELS = 15
+SHORTEST_STEM = 5
+LONGEST_ENDING = 4
+# Under five bits a value: far less noise than the dropout that the network is trained under.
+_LEVELS = 12
 
 
 def plain_words(text: str) -> list[str]:
     """Lower case, cut at punctuation too: "L'arc-en-ciel" is four words."""
-    text = unicodedata.normalize("NFKC", text).lower()
+    return [word.lower() for word in cased_words(text)]
+
+
+def cased_words(text: str) -> list[str]:
+    text = unicodedata.normalize("NFKC", text)
     return split_words(
         "".join(letter if unicodedata.category(letter)[0] in "LMN" else " " for letter in text)
     )

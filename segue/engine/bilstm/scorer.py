@@ -113,7 +113,8 @@ class BilstmScorer:
         if not fed:
             return
         readings, sources = [], []
-        for state, _, units, _, _ in fed:
+        for job in fed:
+            state, units = job.state, job.units
             known, stops, source = len(state.rows), [], list(range(len(state.edges)))
             for unit in units:
                 if rows := self.model.lexicon.rows(unit.text):
@@ -140,7 +141,8 @@ class BilstmScorer:
         places: list[int] = []
         widths: list[int] = []
         depths: list[int] = []
-        for state, _, _, _, horizons in jobs:
+        for job in jobs:
+            state, horizons = job.state, job.horizons
             edges, ends, gap = state.edges, self._ends(state, horizons), 0
             while gap < len(ends):
                 end = ends[gap]

@@ -90,7 +90,8 @@ class OfflineScorer:
 
     def rate(self, jobs: Sequence[Job[list[str]]]) -> Ratings:
         rated = [np.zeros(0, np.float32)]
-        for texts, _, units, first_gap, horizons in jobs:
+        for job in jobs:
+            texts, units, first_gap, horizons = job.state, job.units, job.first_gap, job.horizons
             texts += [unit.text for unit in units]
             if horizons:
                 scores = (tiling_scores if self._tiling else mig_scores)(self._fit(texts), len(texts))

@@ -10,7 +10,7 @@ from segue.evaluation.baselines.blocks import Blocks, Task
 from segue.schemas import BadEvent
 
 PASSAGE_WORDS = 200
-MOST_PASSAGES = 2000
+MOST_PASSAGES = 1000
 STOP_WORD_SHARE = 0.3
 
 

@@ -16,10 +16,10 @@ from segue.training.bilstm.samples import Batch, Rows, batches
 from segue.training.bilstm.vectors import SPARE_ROWS
 from segue.training.checkpoints import Checkpoint
 
-PATIENCE = 3
+PATIENCE = 4
 BATCHES_IN_A_ROUND = 100
 VALIDATION_BATCHES = 40
-AVERAGING = 0.98
+AVERAGING = 0.993
 # Most batches start from the last one's forward state, as a stream that has run for hours does.
 FRESH_STATE_SHARE = 0.1
 

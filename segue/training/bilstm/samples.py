@@ -2,19 +2,22 @@
 
 import random
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from segue.engine.bilstm.model import Head
 
+Sentence = TypeVar("Sentence")
 Rows = Sequence[Sequence[int]]
 """An article: the lexicon's rows for each of its sentences."""
 
 ARTICLES_IN_A_SAMPLE: dict[Head, tuple[int, int]] = {"smin": (2, 2), "fsig": (2, 4)}
 BATCH = 16
 SENTENCES = (2, 12)
+# In their own order alone, an article's few gaps are learnt by heart, and any new one looks like a join.
+SHUFFLED_SHARE = 0.6
 # Most feeds offer gaps between sentences. The others miss a join by a few words, so its neighbours count too.
 MID_SENTENCE_WEIGHT = 0.03
 BLUR_WORDS = 2.0
@@ -23,7 +26,7 @@ WHOLE_SHARE = 0.15
 LEAST_CONTEXT = 4
 # Each sample swaps a share of its rarer words for unknown ones, the same one each time: cohesion survives
 # that, but an article that was learnt by heart does not.
-DISGUISED_SHARE = 0.2
+DISGUISED_SHARE = 0.25
 COMMON_WORDS = 300
 
 
@@ -43,11 +46,14 @@ class _Sample(NamedTuple):
     sentence_ends: list[int]
 
 
-def excerpt(sentences: int, midway: float, rng: random.Random) -> slice:
+def excerpt(article: Sequence[Sentence], midway: float, rng: random.Random) -> list[Sentence]:
     """Some of an article's sentences."""
     count = rng.randint(*SENTENCES)
-    first = rng.randint(0, max(0, sentences - count // 2 - 2)) if rng.random() < midway else 0
-    return slice(first, first + count)
+    first = rng.randint(0, max(0, len(article) - count // 2 - 2)) if rng.random() < midway else 0
+    rest = list(article[first + 1 : first + count + 2])
+    if rng.random() < SHUFFLED_SHARE:
+        rng.shuffle(rest)
+    return [article[first], *rest[: count - 1]]
 
 
 def batches(
@@ -66,7 +72,7 @@ def batches(
     for _ in range(count * BATCH):
         sample = _Sample([], [], [])
         for article in rng.sample(articles, min(len(articles), rng.randint(*ARTICLES_IN_A_SAMPLE[head]))):
-            for sentence in article[excerpt(len(article), midway, rng)]:
+            for sentence in excerpt(article, midway, rng):
                 sample.rows.extend(sentence)
                 sample.sentence_ends.append(len(sample.rows) - 1)
             sample.article_ends.append(len(sample.rows) - 1)

@@ -69,7 +69,7 @@ def train(
     seen, held_out = split_articles(articles)
     training, validation = split_articles(seen)
     # Another recipe, or other articles, must not resume from this run's files.
-    work = out / f"unfinished-{xxh3_64_hexdigest(repr((recipe._replace(rounds=0), articles, also)).encode())}"
+    work = out / f"unfinished-{xxh3_64_hexdigest(repr((recipe._replace(rounds=0, heads=()), articles, also)).encode())}"
     languages = {work / "also": split_articles(list(also))[0]} if also else {}
     if not (work / FILE).exists():
         own, *others = make_lexicons([seen, *languages.values()], recipe)
@@ -103,13 +103,13 @@ def _documents(articles: list[list[str]], language: str) -> list[Document]:
 
 def _calibration(model: Model, articles: list[list[str]], recipe: Recipe) -> Calibration:
     rng = random.Random(recipe.seed)
-    excerpts = [article[excerpt(len(article), recipe.midway, rng)] for article in articles]
+    excerpts = [excerpt(article, recipe.midway, rng) for article in articles]
     documents = _documents(articles + excerpts, recipe.language)
     sweep = Sweep(documents, Options(method="bilstm", profile="news"), BilstmScorer(model, offline=False))
-    cuts = np.quantile(sweep.scores(), np.linspace(0.75, 0.99, 25))
+    cuts = np.quantile(sweep.scores(), np.linspace(0.87, 0.99, 13))
     f1 = [summarise(sweep.tallies(cut)).f1 for cut in cuts.tolist()]
     # Neighbouring cuts vote too: the very best one is partly luck.
-    best = cuts[np.convolve(f1, np.ones(5), "same").argmax()]
+    best = cuts[np.convolve(f1, np.ones(3), "same").argmax()]
     return Calibration(round(float(best - np.log(THRESHOLD / (1 - THRESHOLD))), 3), THRESHOLD)
 
 

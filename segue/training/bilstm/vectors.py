@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from segue.engine.bilstm.lexicon import Lexicon, plain_words
+from segue.engine.bilstm.lexicon import Lexicon, cased_words, plain_words
 from segue.engine.encoder import MINILM, MULTILINGUAL_MINILM
 from segue.engine.scorer import Floats
 from segue.engine.vectors import unit_length
@@ -63,7 +63,17 @@ def make_lexicons(languages: Sequence[Sequence[Article]], recipe: Recipe) -> lis
         known = vectors @ axes
         known *= SIZE**0.5 / np.linalg.norm(known, axis=1).mean()
         lexicons.append(Lexicon(vocabulary.words, vocabulary.stop_words, np.concatenate([known, spare])))
-    return lexicons
+    return [_borrowing(lexicons[0], lexicons[1:]), *lexicons[1:]]
+
+
+def _borrowing(own: Lexicon, others: Sequence[Lexicon]) -> Lexicon:
+    """Fill any room that is left with other languages' words: names and many terms are the same."""
+    vectors = dict(zip(own.words, own.table, strict=False))
+    for other in others:
+        for word, vector in zip(other.words, other.table, strict=False):
+            if len(vectors) < MOST_WORDS:
+                vectors.setdefault(word, vector)
+    return Lexicon(list(vectors), own.stop_words, np.vstack([*vectors.values(), own.table[-SPARE_ROWS:]]))
 
 
 def _vocabulary(articles: Sequence[Article], source: str, recipe: Recipe) -> _Vocabulary:
@@ -80,7 +90,10 @@ def _vocabulary(articles: Sequence[Article], source: str, recipe: Recipe) -> _Vo
     elif Path(source).is_file():
         words, vectors = _read_vectors(Path(source), words)
     else:
-        vectors = Pretrained(source, recipe.device, recipe.bf16).embed(words)
+        # An encoder knows a name best with its capital.
+        written = Counter(word for article in articles for word in cased_words(" ".join(article)))
+        spellings = {word.lower(): word for word, _ in reversed(written.most_common())}
+        vectors = Pretrained(source, recipe.device, recipe.bf16).embed([spellings[word] for word in words])
     rows = {word: row for row, word in enumerate(words)}
     used = [[rows[word] for word in dict.fromkeys(text) if word in rows] for text in texts]
     shares = np.array([[spread[word] / len(texts)] for word in words], np.float32)
