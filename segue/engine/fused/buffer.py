@@ -19,7 +19,7 @@ ROW = np.dtype(
         ("words", np.uint8),
         ("content", np.uint8),
         ("profile", np.uint8),
-        ("padding", np.uint8, 3),
+        ("padding", np.uint8),
     ]
 )
 

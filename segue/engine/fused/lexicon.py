@@ -19,6 +19,8 @@ STEM_LETTERS = 6
 # Tokenizers number their tokens from common to rare, which gives a word's rarity in any language.
 COMMON_RANK = 350
 RARE_RANK = 3000
+# Many languages share a multilingual vocabulary's first places.
+MULTILINGUAL_SPREAD = 6
 
 _NOT_SPOKEN = re.compile(r"[^\w'\u0300-\u036f\u0900-\u0eff-]|^\W+|\W+$")
 _FILLERS = frozenset({"um", "uh", "mm", "hmm", "er", "erm", "euh", "mm-hmm", "uh-huh"})
@@ -38,8 +40,10 @@ class Lexicon(dict[str, int]):
     def __init__(self, tokenizer: Tokenizer, token_vectors: NDArray[np.int8] | None = None) -> None:
         self._tokenizer = tokenizer
         self._token_vectors = token_vectors
-        # In BERT's vocabulary, words start at "the", after unused slots and single characters.
-        self._first_rank = 0 if tokenizer.token_to_id("[CLS]") is None else tokenizer.token_to_id("the") or 0
+        # In English BERT's vocabulary, words start at "the", after unused slots and single characters.
+        english = tokenizer.token_to_id("[CLS]") is not None
+        first, spread = (tokenizer.token_to_id("the") or 0, 1) if english else (0, MULTILINGUAL_SPREAD)
+        self._common, self._rare = first + spread * COMMON_RANK, first + spread * RARE_RANK
         self._reset()
 
     def _reset(self) -> None:
@@ -110,8 +114,8 @@ class Lexicon(dict[str, int]):
             )
 
     def _key(self, form: str, tokens: list[int]) -> int:
-        rank = max(tokens, default=0) - self._first_rank
-        if rank < COMMON_RANK or (len(form) < 4 and form.isascii()):
+        rank = max(tokens, default=0)
+        if rank < self._common or (len(form) < 4 and form.isascii()):
             return 0
         stem = xxh3_64_intdigest(form.removesuffix("s")[:STEM_LETTERS].encode()) % 0x7FFF + 1
-        return stem << 1 | (rank >= RARE_RANK)
+        return stem << 1 | (rank >= self._rare)
