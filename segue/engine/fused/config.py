@@ -1,8 +1,11 @@
 """A fused model's `model.json`."""
 
-from msgspec import Struct
+from typing import Annotated
+
+from msgspec import Meta, Struct
 
 from segue.engine.folders import Header
+from segue.engine.fused.features import VIEW_LENGTHS
 from segue.schemas.inputs import Granularity, Profile
 
 TOPIC_WIDTH = 128
@@ -43,6 +46,7 @@ class FusedConfig(Header, kw_only=True):
     languages: list[str] | None
     weights: str = ""
     """A hash of the weights, which tells whether a snapshot's vectors came from them."""
+    lookahead: Annotated[int, Meta(ge=1, le=VIEW_LENGTHS[-1])] = VIEW_LENGTHS[-1]
     screen: float | None = None
     """The judge skips gaps to which the reader gives a lower logit than this."""
     review: dict[Profile, Review] = {}  # noqa: RUF012 - msgspec copies it.

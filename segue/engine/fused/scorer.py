@@ -49,14 +49,13 @@ class FusedState:
 
 
 class FusedScorer:
-    lookahead = VIEW_LENGTHS[-1]
-
     def __init__(
         self, folder: Path, config: FusedConfig, frontend: Frontend, device: str = "cpu", adapts: bool = False
     ) -> None:
         self.fingerprint = f"fused {config.weights} {adapts}"
         self._adapts = adapts
         self.languages = config.languages
+        self.lookahead = config.lookahead
         self._screen = -np.inf if config.screen is None else config.screen
         self._frontend = frontend
         self._cue_ids = features.CueIndex(np.load(folder / "cues.npy"))
@@ -191,7 +190,7 @@ class FusedScorer:
     ) -> tuple[Floats, Floats]:
         """Each gap's logit of a change nearby, and the logits of a change at it and at each gap ahead."""
         screen = table["screen"].astype(np.float32)
-        in_view = gaps[:, None] + np.arange(self.lookahead)
+        in_view = gaps[:, None] + np.arange(VIEW_LENGTHS[-1])
         ahead = screen.take(in_view, mode="clip")
         ahead[in_view >= horizons[:, None]] = -np.inf
         logits = ahead[:, 0].copy()

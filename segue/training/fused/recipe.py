@@ -5,6 +5,7 @@ from pathlib import Path
 import msgspec
 
 from segue.engine.fused.config import Review
+from segue.engine.fused.features import VIEW_LENGTHS
 from segue.schemas import BadOptions
 from segue.schemas.inputs import Profile
 
@@ -60,6 +61,7 @@ class Recipe(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
     cue_dropout: float = 0.2
     cueless_share: float = 0.0
     """The share of stretches that are shown with no cues at all."""
+    lookahead: int = VIEW_LENGTHS[-1]
     screen: float | None = None
     without: list[str] = []
     """For ablations: any of lstm, mig, links, cues, meaning, pauses and speakers."""

@@ -26,11 +26,11 @@ class Recording:
 
 class _Recorder:
     fingerprint = "recorder"
-    lookahead = VIEW_LENGTHS[-1]
     languages = None
 
     def __init__(self, inner: Scorer[Any] | None) -> None:
         self._inner = inner
+        self.lookahead = inner.lookahead if inner else VIEW_LENGTHS[-1]
         self.recording = Recording(inner and inner.new_state())
 
     def tuning(self, profile: Profile, granularity: Granularity) -> Tuning:

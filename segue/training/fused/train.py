@@ -59,6 +59,7 @@ def train_from_scratch(recipe: Recipe, corpora: Path, out: Path, seed: int, devi
         encoder=None if recipe.static else recipe.encoder,
         revision=None if recipe.static else recipe.revision,
         languages=recipe.languages,
+        lookahead=recipe.lookahead,
         screen=recipe.screen,
         settings=_NEUTRAL,
     )
