@@ -5,9 +5,9 @@ ARG EXTRAS=""
 ARG LANGUAGES="en fr"
 ENV PATH=/opt/segue/bin:$PATH XDG_CACHE_HOME=/opt/segue/cache HF_HOME=/tmp/hub
 WORKDIR /source
-COPY pyproject.toml README.md LICENSE CREDITS.md ./
+COPY pyproject.toml README.md LICENSE CREDITS.md requirements.lock ./
 COPY segue segue
-RUN python -m venv /opt/segue && pip install --no-cache-dir ".[$EXTRAS]"
+RUN python -m venv /opt/segue && pip install --no-cache-dir --constraint requirements.lock ".[$EXTRAS]"
 RUN python -I -c "import sys, segue; [segue.Engine(segue.Options(language=code)) for code in sys.argv[1:]]" $LANGUAGES
 
 FROM python:3.11-slim

@@ -43,7 +43,10 @@ class Publisher:
             async with topics_of(self._connection) as topics:
                 self._partitions = await topics.ensure(self._topic, self._partitions)
             self._producer = AIOKafkaProducer(
-                **self._connection.arguments, enable_idempotence=True, max_batch_size=BATCH_BYTES
+                # The timeout is also how long events wait for a partition that has no leader.
+                **self._connection.arguments | {"request_timeout_ms": DELIVERY_SECONDS * 1000},
+                enable_idempotence=True,
+                max_batch_size=BATCH_BYTES,
             )
             try:
                 async with asyncio.timeout(DELIVERY_SECONDS):

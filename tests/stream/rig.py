@@ -138,8 +138,14 @@ class Rig:
     async def producer(self, **settings):
         async with topics_of(self.connection) as topics:
             await topics.ensure(self.input, self.partitions)
-        settings = {"enable_idempotence": True, **settings}
-        async with AIOKafkaProducer(**self.connection.arguments, **settings) as producer:
+        # A batch that expires while its partition has no leader spoils all the later ones.
+        settings = {
+            **self.connection.arguments,
+            "enable_idempotence": True,
+            "request_timeout_ms": 300_000,
+            **settings,
+        }
+        async with AIOKafkaProducer(**settings) as producer:
             yield producer
 
     @asynccontextmanager
