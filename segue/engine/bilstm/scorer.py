@@ -24,12 +24,13 @@ RIVALS = 16
 MID_SENTENCE_HANDICAP = 2.0
 SENTENCE_UNITS = 3
 
-# Seconds: (reach, shortest). Talk drifts more than news, and for longer.
-_PROFILES: dict[Profile, tuple[float, float]] = {
-    "news": (10.0, 16.0),
-    "auto": (15.0, 20.0),
-    "podcast": (30.0, 120.0),
-    "meeting": (30.0, 120.0),
+# (a factor on the odds of the model's threshold, reach, shortest). The threshold suits written articles;
+# talk never turns as sharply as they do, and its topics last longer.
+_PROFILES: dict[Profile, tuple[float, float, float]] = {
+    "news": (1.0, 10.0, 16.0),
+    "auto": (0.5, 15.0, 20.0),
+    "podcast": (0.08, 30.0, 120.0),
+    "meeting": (0.05, 30.0, 120.0),
 }
 _GRANULARITIES: dict[Granularity, float] = {"coarse": 2.0, "normal": 1.0, "fine": 0.5}
 
@@ -65,9 +66,9 @@ class BilstmScorer:
         self._handicap = np.float32(0 if offline else MID_SENTENCE_HANDICAP)
 
     def tuning(self, profile: Profile, granularity: Granularity) -> Tuning:
-        reach, shortest = _PROFILES[profile]
+        leniency, reach, shortest = _PROFILES[profile]
         scale, threshold = _GRANULARITIES[granularity], self.model.calibration.threshold
-        odds = threshold / (1 - threshold) * scale**1.5
+        odds = threshold / (1 - threshold) * leniency * scale**1.5
         return Tuning(odds / (1 + odds), reach, shortest * scale)
 
     def new_state(self) -> State:
