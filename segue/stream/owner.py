@@ -59,15 +59,17 @@ class Owner:
         self._commits: asyncio.Queue[Commit | None] = asyncio.Queue()
         self.task = asyncio.create_task(self._keep())
 
-    def submit(self, commit: Commit) -> None:
-        self.idle.clear()
-        self._commits.put_nowait(commit)
+    def commit(self, partition: Partition, full: bool) -> None:
+        """From the engine's thread, while `idle`: start a transaction for what the partition has done."""
+        started = time.thread_time()
+        commit = partition.commit(full)
+        if commit.offset is not None:
+            self.checkpointed_at, self.checkpoint_cost = time.monotonic(), time.thread_time() - started
+        self.task.get_loop().call_soon_threadsafe(self._submit, partition, commit)
 
-    def distrust(self) -> None:
-        """Restore again after the engine has failed, and look for the stream that it failed on."""
-        self._careful_until = self.fetched + 1
-        self._drop()
-        self._commits.put_nowait(None)
+    def distrust(self, partition: Partition) -> None:
+        """From the engine's thread, after a failure: restore, and look for the stream that caused it."""
+        self.task.get_loop().call_soon_threadsafe(self._submit, partition, None)
 
     def release(self) -> None:
         """Give the partition up. Whatever was not committed, the next owner does again."""
@@ -79,6 +81,15 @@ class Owner:
         if self.source in self._consumer.assignment():
             self._consumer.seek(self.source, self.fetched)
             (self._consumer.pause if self.partition is None else self._consumer.resume)(self.source)
+
+    def _submit(self, partition: Partition, commit: Commit | None) -> None:
+        if partition is not self.partition:
+            return
+        if commit is None:
+            self._careful_until = self.fetched + 1
+            self._drop()
+        self.idle.clear()
+        self._commits.put_nowait(commit)
 
     def _drop(self) -> None:
         if self.partition is not None:

@@ -16,14 +16,13 @@ from segue.stream.claims import Claims
 from segue.stream.connection import Connection
 from segue.stream.logs import describe, log, show_client_logs
 from segue.stream.owner import Owner
-from segue.stream.partition import Partition
 from segue.stream.probes import Health
 from segue.stream.settings import Settings
 from segue.stream.store import prepare_topics
 
 # Under light load, records gather for this long, so that they share a fetch and a pass through the models.
 SHORTEST_CYCLE = 0.02
-# In a backlog, each partition gets turns of about this long.
+# In a backlog, each partition gets turns of about this much CPU time.
 TURN_SECONDS = 0.5
 FEWEST_RECORDS, MOST_RECORDS = 16, 16384
 HOUSEKEEPING_SECONDS = 0.25
@@ -113,50 +112,39 @@ class Worker:
                 metrics.OPEN_STREAMS.set(self._claims.open_streams())
                 assignment.report(self.health)
             self._working = True
-            for batch in batches:
-                await self._turn(batch, tend)
+            # In a thread, so that heartbeats and commits go on however long the models take.
+            await asyncio.to_thread(self._take_turns, batches, tend, self._checkpoint_interval())
             self._working = False
             await asyncio.sleep(started + SHORTEST_CYCLE - time.monotonic())
 
-    async def _turn(self, batch: Batch, tend: bool) -> None:
-        """Process a partition's records, and start a transaction if one is due."""
-        owner, partition, records, position = batch
-        if owner.partition is not partition:
-            return
-        ledger = partition.ledger
-        try:
-            started = time.monotonic()
-            if records:
-                # In a thread, so that heartbeats and commits go on however long the models take.
-                await asyncio.to_thread(partition.apply, records, position)
-                self._resize_turns(len(records), time.monotonic() - started)
-            ledger.position = position
-            if tend and (steps := partition.steps_for_silence()):
-                await asyncio.to_thread(partition.step, steps)
-            if owner.idle.is_set():
-                full = ledger.behind and started - owner.checkpointed_at >= self._checkpoint_interval()
-                if full or ledger.outbox or ledger.needs_full:
-                    await self._commit(owner, partition, full)
-        except Exception as error:
-            log.error("the engine failed", partition=partition.number, error=describe(error))
-            if owner.partition is partition:
-                owner.distrust()
-
-    async def _commit(self, owner: Owner, partition: Partition, full: bool) -> None:
-        started = time.monotonic()
-        commit = await asyncio.to_thread(partition.commit, full)
-        if commit.offset is not None:
-            owner.checkpointed_at = time.monotonic()
-            owner.checkpoint_cost = owner.checkpointed_at - started
-        if owner.partition is partition:
-            owner.submit(commit)
+    def _take_turns(self, batches: list[Batch], tend: bool, checkpoint_interval: float) -> None:
+        """Process each partition's records, and start its transaction if one is due."""
+        for owner, partition, records, position in batches:
+            if owner.partition is not partition:
+                continue
+            ledger = partition.ledger
+            try:
+                if records:
+                    started = time.thread_time()
+                    partition.apply(records, position)
+                    self._resize_turns(len(records), time.thread_time() - started)
+                ledger.position = position
+                if tend and (steps := partition.steps_for_silence()):
+                    partition.step(steps)
+                if owner.idle.is_set():
+                    full = ledger.behind and time.monotonic() - owner.checkpointed_at >= checkpoint_interval
+                    if full or ledger.outbox or ledger.needs_full:
+                        owner.commit(partition, full)
+            except Exception as error:
+                log.error("the engine failed", partition=partition.number, error=describe(error))
+                owner.distrust(partition)
 
     async def _commit_all(self) -> None:
         async def finish(owner: Owner) -> None:
             await owner.idle.wait()
-            if owner.partition is not None and owner.partition.ledger.behind:
+            if (partition := owner.partition) is not None and partition.ledger.behind:
                 async with one_at_a_time:
-                    await self._commit(owner, owner.partition, full=True)
+                    await asyncio.to_thread(owner.commit, partition, True)
                 await owner.idle.wait()
 
         one_at_a_time = asyncio.Lock()

@@ -111,10 +111,10 @@ class Rig:
     def topic(self, name):
         return f"{self.group}.{name}"
 
-    def serve(self, *flags, engine=FAST, **env):
+    def serve(self, *flags, engine=FAST, program=SEGUE, **env):
         """Start a worker. `flags` override the settings that make tests quick."""
         return self.launch(
-            *SEGUE, "serve", "--bootstrap", self.connection.bootstrap, "--group", self.group,
+            *program, "serve", "--bootstrap", self.connection.bootstrap, "--group", self.group,
             "--input", self.input, "--boundaries", self.boundaries, "--segments", self.segments,
             "--partitions", self.partitions, "--checkpoint-every", 0.3, *engine, *flags,
             **{"SEGUE_SESSION_TIMEOUT": "2", **env},

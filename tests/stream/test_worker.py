@@ -4,6 +4,7 @@ import asyncio
 import gzip
 import json
 import subprocess
+import sys
 from itertools import islice
 
 import msgspec
@@ -261,3 +262,22 @@ async def test_state_that_is_not_this_worker_s_is_refused_and_left_alone(rig):
     other = rig.serve("--input", rig.topic("other"))
     assert await asyncio.to_thread(other.wait, 60) == 1
     assert f"holds the state of the topic {rig.input}" in other.log.read_text().splitlines()[-1]
+
+
+async def test_a_stream_that_breaks_the_engine_does_not_stop_its_partition(rig):
+    hook = (
+        "from segue.engine import Engine; from segue.cli import main; process = Engine.process\n"
+        "def brittle(self, events, positions=None):\n"
+        "    outputs = process(self, events, positions)\n"
+        "    assert all(event.stream != 'poison' for event in events), 'SECRET'\n"
+        "    return outputs\n"
+        "Engine.process = brittle; main()"
+    )
+    events = [*talk("a"), End(stream="a")]
+    worker = rig.serve("--partitions", 1, program=[sys.executable, "-c", hook])
+    await until(worker.ready)
+    await rig.publish([*events[:60], Utterance("boom", stream="poison"), *events[60:]])
+    await rig.assert_output_is_that_of_segment()
+    [letter] = await rig.read(rig.topic("dead-letters"))
+    assert (letter.key, notes(letter)["code"]) == (b"poison", "engine")
+    assert "SECRET" not in worker.log.read_text()
