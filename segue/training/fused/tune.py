@@ -11,6 +11,7 @@ from segue.engine.decide import decide
 from segue.engine.fused.config import Setting
 from segue.engine.scorer import Scorer, Tuning
 from segue.engine.session import OpenSegment
+from segue.engine.vectors import sigmoid
 from segue.evaluation.corpus import Document
 from segue.evaluation.metrics import Summary, correctness, summarise, tally
 from segue.schemas.inputs import Granularity, Profile
@@ -140,11 +141,12 @@ def _calibration(corpora: Corpora, setting: Setting, sub_topics: bool) -> tuple[
     inputs, right, weights = table[:, :2], table[:, 2], table[:, 3]
     identity = np.array([1.0, 0.0])
     line = identity.copy()
-    # Newton's method, pulled a little towards no change, which keeps a tiny dev set from running away.
-    for _ in range(20):
-        predicted = 1 / (1 + np.exp(-inputs @ line))
-        curvature = inputs.T * (weights * predicted * (1 - predicted)) @ inputs + np.eye(2)
-        line -= 0.5 * np.linalg.solve(curvature, inputs.T @ (weights * (predicted - right)) + line - identity)
+    # Logistic regression, pulled a little towards no change, which keeps a tiny dev set from running away.
+    # Steps under this bound on the curvature cannot overshoot.
+    curvature = inputs.T * (weights / 4) @ inputs + np.eye(2)
+    for _ in range(300):
+        errors = sigmoid(inputs @ line) - right
+        line -= np.linalg.solve(curvature, inputs.T @ (weights * errors) + line - identity)
     return max(0.2, round(float(line[0]), 3)), round(float(line[1]), 3)
 
 
