@@ -1,6 +1,7 @@
 """Notices speech that is plainly not in a model's language."""
 
 from collections.abc import Sequence
+from functools import cache
 
 from msgspec import Struct
 
@@ -16,7 +17,11 @@ _MARKERS = {
     "he she his her will would okay can we one two three four five",
     "fr": "le les et est une du qui dans pour pas sur au avec ce cette sont c'est c’est nous vous été aux",
 }
-_MARKER_SETS = {language: frozenset(words.split()) for language, words in _MARKERS.items()}
+
+
+@cache
+def _markers_of(*languages: str) -> frozenset[str]:
+    return frozenset(word for language in languages for word in _MARKERS[language].split())
 
 
 class LanguageCheck(Struct, array_like=True, gc=False):
@@ -29,16 +34,16 @@ class LanguageCheck(Struct, array_like=True, gc=False):
 
     def mismatch(self, unit: Unit, declared: str | None, served: Sequence[str] | None) -> str | None:
         """Take in a unit at or past `next_offset`. Returns a message, once, if the model does not fit."""
-        if served is None or self.warned or (declared in served and declared not in _MARKER_SETS):
+        if served is None or self.warned or (declared in served and declared not in _MARKERS):
             self.next_offset = unit.offset + 20 * SAMPLE_WORDS
             return None
         if declared is not None and declared not in served:
             return self._warn(f"the stream's language is '{declared}'", served)
-        if not all(language in _MARKER_SETS for language in served):
+        if not all(language in _MARKERS for language in served):
             return None
         words = [word.strip(".,?!") for word in unit.text.lower().split()]
         self.heard += len(words)
-        self.markers += sum(any(word in _MARKER_SETS[language] for language in served) for word in words)
+        self.markers += sum(map(_markers_of(*served).__contains__, words))
         if self.heard < SAMPLE_WORDS:
             return None
         foreign = self.markers < LEAST_MARKER_SHARE * self.heard

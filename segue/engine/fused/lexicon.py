@@ -16,6 +16,8 @@ from segue.schemas.words import close_up
 
 REMEMBERED_WORDS = 100_000
 STEM_LETTERS = 6
+# So many units' word vectors fit the CPU's own cache.
+UNITS_PER_SUM = 64
 # Tokenizers number their tokens from common to rare, which gives a word's rarity in any language.
 COMMON_RANK = 350
 RARE_RANK = 3000
@@ -87,11 +89,11 @@ class Lexicon(dict[str, int]):
 
     def static_vectors(self, rows: Rows) -> Floats:
         """The unit-length sum of each unit's token vectors."""
-        sums = self._vectors[rows[:, 0]].astype(np.float32)
-        for column in rows.T[1:]:
-            (longer,) = column.nonzero()
-            sums[longer] += self._vectors[column[longer]]
-        vectors: Floats = sums / np.sqrt(np.square(sums).sum(axis=1, keepdims=True) + 1)
+        vectors = np.empty((len(rows), self._vectors.shape[1]), np.float32)
+        for first in range(0, len(rows), UNITS_PER_SUM):
+            part = rows[first : first + UNITS_PER_SUM].T
+            sums = self._vectors.take(part, axis=0).sum(axis=0, dtype=np.int32).astype(np.float32)
+            vectors[first : first + UNITS_PER_SUM] = sums / np.sqrt(np.square(sums).sum(1, keepdims=True) + 1)
         return vectors
 
     def _learn(self) -> None:

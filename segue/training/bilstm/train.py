@@ -109,7 +109,8 @@ def _calibration(model: Model, articles: list[list[str]], recipe: Recipe) -> Cal
     excerpts = [excerpt(article, recipe.midway, rng) for article in articles]
     documents = _documents(articles + excerpts, recipe.language)
     sweep = Sweep(documents, Options(method="bilstm", profile="news"), BilstmScorer(model, offline=False))
-    cuts = np.quantile(sweep.scores(), np.linspace(0.87, 0.99, 13))
+    # Among short articles, a boundary can be every third gap.
+    cuts = np.quantile(sweep.scores(), np.linspace(0.6, 0.99, 40))
     f1 = [summarise(sweep.tallies(cut)).f1 for cut in cuts.tolist()]
     # Neighbouring cuts vote too: the very best one is partly luck.
     best = cuts[np.convolve(f1, np.ones(3), "same").argmax()]
