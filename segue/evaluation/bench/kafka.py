@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import get_args
 
-from segue.evaluation import bench_kafka
+from segue.evaluation.bench import traffic
 from segue.evaluation.bench.load import STREAMS
 from segue.evaluation.bench.speech import MEETINGS, METHODS, NEWSCASTS, EventKind, Setup
 from segue.evaluation.bench.tables import Figures, rounded
@@ -22,9 +22,9 @@ def section(setup: Setup, figures: Figures, bootstrap: str) -> Iterator[str]:
 
     def drain(
         method: str, kind: EventKind, streams: int, words: int, workers: int = 1, library: bool = True
-    ) -> bench_kafka.Throughput:
+    ) -> traffic.Throughput:
         options = METHODS[method][0]
-        return bench_kafka.throughput(
+        return traffic.throughput(
             bootstrap, documents, model=options.model, method=options.method, kind=kind,
             streams=streams, words=words, workers=workers, library=library,
         )  # fmt: skip
@@ -54,7 +54,7 @@ def section(setup: Setup, figures: Figures, bootstrap: str) -> Iterator[str]:
         figures["kafka, second worker"] = one.seconds / two.seconds
         broker_share = two.other_cpu_seconds / (two.other_cpu_seconds + two.worker_cpu_seconds)
         streams = max(setup.scaled(LATENCY_STREAMS), 100)
-        live = bench_kafka.latency(
+        live = traffic.latency(
             bootstrap, setup.documents(NEWSCASTS), streams=streams, seconds=LATENCY_SECONDS
         )
         if streams == LATENCY_STREAMS:

@@ -15,7 +15,7 @@ import msgspec
 import numpy as np
 
 from segue.engine import Engine, Options
-from segue.evaluation.bench_workers import Workers, running_workers
+from segue.evaluation.bench.workers import Workers, running_workers
 from segue.evaluation.corpus import Document
 from segue.evaluation.feeds import word_events
 from segue.schemas import End, InputEvent, Speech, Utterance, Word
