@@ -69,10 +69,8 @@ def train(
     seen, held_out = split_articles(articles)
     training, validation = split_articles(seen)
     # Another recipe, or other articles, must not resume from this run's files.
-    work = (
-        out
-        / f"unfinished-{xxh3_64_hexdigest(repr((recipe._replace(rounds=0, heads=()), articles, also)).encode())}"
-    )
+    identity = repr((recipe._replace(rounds=0, heads=()), articles, also))
+    work = out / f"unfinished-{xxh3_64_hexdigest(identity.encode())}"
     languages = {work / "also": split_articles(list(also))[0]} if also else {}
     if not (work / FILE).exists():
         own, *others = make_lexicons([seen, *languages.values()], recipe)

@@ -91,23 +91,14 @@ class Newsroom:
                 story.insert(0, Line(self._headline(story[0].text, pick), "anchor"))
         if chatter:
             stories = self._framed(stories, picks)
-        self._cast(stories)
-        for story in stories:
-            story[0].boundary = story[0].sub_boundary = True
-        return Document(name, [line for story in stories for line in story], "news", self._language)
-
-    def _cast(self, stories: list[list[Line]]) -> None:
-        """One presenter, two who alternate, or captions that mark each turn and story but name no one."""
-        style = self._rng.choice(["one", "one", "two", "captions"])
-        turns, previous = 0, None
+        style = rng.choice(["one", "one", "two", "captions", "captions"])
         for number, story in enumerate(stories):
+            story[0].boundary = story[0].sub_boundary = True
             for line in story:
-                turns += line.speaker != previous or line is story[0]
-                previous = line.speaker
-                if style == "captions":
-                    line.speaker = turns
-                elif style == "two" and line.speaker == "anchor":
+                if style == "two" and line.speaker == "anchor":
                     line.speaker = f"anchor {number % 2}"
+        lines = [line for story in stories for line in story]
+        return Document(name, _captioned(lines) if style == "captions" else lines, "news", self._language)
 
     def _framed(self, stories: list[list[Line]], picks: list[int]) -> list[list[Line]]:
         rng, phrases = self._rng, self._phrases
@@ -205,7 +196,16 @@ def spliced_talk(documents: Sequence[Document], name: str, rng: random.Random) -
             budget -= line.text.count(" ") + 1
             if budget < 0:
                 break
-    return Document(name, lines, "news", documents[0].language)
+    return Document(name, _captioned(lines) if rng.random() < 0.4 else lines, "news", documents[0].language)
+
+
+def _captioned(lines: list[Line]) -> list[Line]:
+    """Captions mark each turn and each story, but name no one."""
+    turns, previous = 0, None
+    for line in lines:
+        turns += line.speaker != previous or line.boundary
+        previous, line.speaker = line.speaker, turns
+    return lines
 
 
 def on_air(document: Document, rng: random.Random) -> Document:

@@ -41,31 +41,33 @@ class Batch(NamedTuple):
     weights: Floats
 
 
+def _cues_of(units: Sequence[Unit], frontend: Frontend) -> NDArray[np.uint64]:
+    rows = frontend.lexicon.read(units)
+    return np.unique(features.cue_hashes(frontend.lexicon.hashes[rows]))
+
+
+def _presenters_cues(sources: Sequence[Source], frontend: Frontend) -> NDArray[np.uint64]:
+    languages = {source.language for source in sources if source.made_up}
+    books = [_cues_of(assembled(phrase_book(language)).units, frontend) for language in languages]
+    return np.unique(np.concatenate([np.zeros(1, np.uint64), *books]))
+
+
+def _teaches_cues(source: Source, sources: Sequence[Source]) -> bool:
+    """Made-up bulletins say each sentence many times, so they teach cues only where no real speech can."""
+    return not source.made_up or all(other.made_up for other in sources if other.language == source.language)
+
+
 def frequent_cues(sources: Sequence[Source], frontend: Frontend, least_documents: int) -> NDArray[np.uint64]:
-    """Presenters' phrases, and the cues found in many documents of more than one source of a language.
-
-    The others tell subjects and not changes, and would be memorised.
-    """
-
-    def cues_of(units: Sequence[Unit]) -> NDArray[np.uint64]:
-        rows = frontend.lexicon.read(units)
-        return np.unique(features.cue_hashes(frontend.lexicon.hashes[rows]))
-
-    kept = [np.zeros(1, np.uint64)]
-    for language in dict.fromkeys(source.language for source in sources):
-        found = []
-        for source in (source for source in sources if source.language == language):
-            parts = [transcript.units for transcript in source.transcripts]
-            if source.made_up:
-                # Made-up bulletins use each sentence several times.
-                units = list({unit.text: unit for part in parts for unit in part}.values())
-                parts = [units[first : first + 200] for first in range(0, len(units), 200)]
-                kept.append(cues_of(assembled(phrase_book(language)).units))
-            found.append(np.unique(np.concatenate(list(map(cues_of, parts))), return_counts=True))
-        cues, places = np.unique(np.concatenate([cues for cues, _ in found]), return_inverse=True)
-        frequent = np.bincount(places, np.concatenate([counts for _, counts in found])) >= least_documents
-        kept.append(cues[frequent & (np.bincount(places) >= min(2, len(found)))])
-    return np.unique(np.concatenate(kept))
+    """Presenters' phrases, and the cues found in many documents. The others tell subjects, not changes."""
+    documents = []
+    for source in (source for source in sources if _teaches_cues(source, sources)):
+        parts = [transcript.units for transcript in source.transcripts]
+        if source.made_up:
+            units = list({unit.text: unit for part in parts for unit in part}.values())
+            parts = [units[first : first + 100] for first in range(0, len(units), 100)]
+        documents += [_cues_of(part, frontend) for part in parts]
+    cues, counts = np.unique(np.concatenate(documents), return_counts=True)
+    return np.union1d(_presenters_cues(sources, frontend), cues[counts >= least_documents])
 
 
 class Dataset:
@@ -77,7 +79,7 @@ class Dataset:
         self.ends = lengths.cumsum()
         self.firsts = self.ends - lengths
         self.source_of = np.arange(len(sources)).repeat([len(source.transcripts) for source in sources])
-        self.chances = np.array([source.share for source in sources])[self.source_of] * lengths
+        self.chances = np.array([source.share for source in sources], float)[self.source_of] * lengths
         self.chances /= np.bincount(self.source_of, lengths)[self.source_of]
         self.chances /= self.chances.sum()
 
@@ -89,6 +91,11 @@ class Dataset:
         self.vectors, self.cues, self.keys, self.facts = (
             _padded(arrays) for arrays in zip(*parts, strict=True)
         )
+        fixed = np.array([not _teaches_cues(each, sources) for each in sources])[self.source_of].repeat(
+            lengths
+        )
+        signs = np.where(np.isin(known_cues, _presenters_cues(sources, frontend)), 1, -1).astype(np.int32)
+        self.cues[:-1][fixed] *= signs[self.cues[:-1][fixed]]
         self.distances = _padded(
             [features.link_distances(self.keys[:-1], np.arange(len(lengths)).repeat(lengths))]
         )

@@ -35,7 +35,10 @@ def fit(
     topics = _topics(model, dataset)
     average = deepcopy(model.to(device))
     trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
-    optimiser = torch.optim.AdamW(trained, recipe.learning_rate, weight_decay=recipe.weight_decay, fused=True)
+    decays = {model.reader.cues.weight: recipe.cue_decay, model.reader.meaning.weight: recipe.meaning_decay}
+    groups = [{"params": [weights], "weight_decay": decay} for weights, decay in decays.items()]
+    groups.append({"params": [weights for weights in trained if weights not in decays]})
+    optimiser = torch.optim.AdamW(groups, weight_decay=recipe.weight_decay, fused=True)
     parts = {"model": model, "average": average}
     first_step = checkpoint.resume(parts, optimiser) if checkpoint else 0
     model.train()
@@ -45,9 +48,8 @@ def fit(
         # Seeding each step makes a resumed run the same as an unbroken one.
         rng = np.random.default_rng([seed, step])
         torch.manual_seed(rng.integers(1 << 62))
-        optimiser.param_groups[0]["lr"] = recipe.learning_rate * min(
-            (step + 1) / 30, 1 - 0.8 * step / recipe.steps
-        )
+        for group in optimiser.param_groups:
+            group["lr"] = recipe.learning_rate * min((step + 1) / 30, 1 - 0.8 * step / recipe.steps)
         optimiser.zero_grad()
         torch.autograd.backward(_loss(model, dataset, topics, dataset.draw(rng), recipe, device))
         torch.nn.utils.clip_grad_norm_(trained, 1.0)

@@ -1,5 +1,6 @@
 """Writes a trained model to its folder, and reads it back for more training."""
 
+from copy import deepcopy
 from pathlib import Path
 
 import numpy as np
@@ -32,7 +33,10 @@ def write_networks(model: Fused, known_cues: NDArray[np.uint64], folder: Path) -
     states = {name: torch.zeros(1, 2, STATE_WIDTH) for name in ("hidden", "cell")}
     rows, after = ["topic", "local", "screen", "profile"], ["hidden_after", "cell_after"]
     axes = dict.fromkeys([*units, *rows], by_unit) | dict.fromkeys([*states, *after], by_stream)
-    export(model.reader, folder / "reader.onnx", units | states, rows + after, axes)
+    # The cues' vectors are most of the graph, and half precision holds them exactly.
+    reader = deepcopy(model.reader)
+    reader.cues.half()
+    export(reader, folder / "reader.onnx", units | states, rows + after, axes)
 
     window, rated = PAST + 8, LEAD_IN + 8
     views = {

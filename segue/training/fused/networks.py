@@ -60,11 +60,14 @@ class Reader(nn.Module):
         """[time, stream, ...] to each unit's local features, its guesses, and the state after the last."""
         meaning = torch.relu(self.meaning(vectors * 4))
         if self.training:
-            cued = functional.embedding_bag(
-                cues.flatten(0, 1), self.cues.weight, mode="sum", padding_idx=0
-            ).view(*cues.shape[:2], -1)
+            # A negated cue counts, but its vector learns nothing from this unit.
+            learning, fixed = (
+                functional.embedding_bag(ids.flatten(0, 1).clamp(min=0), table, mode="sum", padding_idx=0)
+                for ids, table in ((cues, self.cues.weight), (-cues, self.cues.weight.detach()))
+            )
+            cued = (learning + fixed).view(*cues.shape[:2], -1)
         else:
-            cued = self.cues(cues).sum(2)
+            cued = self.cues(cues).float().sum(2)
         for name in SIGNAL_COLUMNS.keys() & self.without:
             kept = np.ones(SIGNALS, np.float32)
             kept[SIGNAL_COLUMNS[name]] = 0

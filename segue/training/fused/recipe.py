@@ -51,12 +51,15 @@ class Recipe(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
     review: dict[Profile, Review] = {}
     dev: list[str]
     """The corpora, or files of articles, whose dev splits choose the thresholds."""
-    cue_documents: int = 60
+    cue_documents: int = 45
     """A cue must occur in so many documents, or it would be memorised."""
     segment_encoder_steps: int = 300
-    steps: int = 3000
-    learning_rate: float = 0.003
-    weight_decay: float = 0.05
+    steps: int = 4500
+    learning_rate: float = 0.004
+    weight_decay: float = 0.15
+    cue_decay: float = 5.0
+    meaning_decay: float = 1.5
+    """These two layers can learn a transcript by heart. Under a strong decay, only what recurs stays."""
     dropout: float = 0.3
     cue_dropout: float = 0.2
     cueless_share: float = 0.0

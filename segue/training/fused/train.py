@@ -37,6 +37,10 @@ from segue.training.fused.tune import tune
 FINE_TUNING_EPOCHS = 12
 FINE_TUNING_STEPS = (30, 1500)
 
+# A strong decay would wipe out what a few transcripts do not repeat.
+_FINE_TUNING = Recipe(
+    encoder="", corpora={}, dev=[], learning_rate=0.002, weight_decay=0.05, cue_decay=0.05, meaning_decay=0.05
+)
 _NEUTRAL = {profile: dict.fromkeys(get_args(Granularity), Setting()) for profile in PROFILES}
 
 
@@ -112,9 +116,7 @@ def fine_tune(
     transcripts = [transcript for transcript in map(assembled, documents) if transcript.units]
     dataset = Dataset([Source("own", 1.0, transcripts)], frontend, cues)
     steps = FINE_TUNING_EPOCHS * len(dataset.words) // (UNITS_PER_STREAM * STREAMS_PER_BATCH)
-    recipe = Recipe(
-        encoder="", corpora={}, dev=[], steps=int(np.clip(steps, *FINE_TUNING_STEPS)), learning_rate=0.002
-    )
+    recipe = replace(_FINE_TUNING, steps=int(np.clip(steps, *FINE_TUNING_STEPS)))
     checkpoint = Checkpoint(out, f"{config.weights} {seed} {len(dataset.words)}")
     model = fit(read_networks(base, recipe.dropout), dataset, recipe, seed, checkpoint, device)
     _publish(

@@ -1,0 +1,72 @@
+import shutil
+import subprocess
+import sys
+
+import huggingface_hub
+import numpy as np
+import pytest
+import torch
+import transformers
+
+from segue import Engine, Options
+from segue.engine.encoder import MINILM, Encoder
+from segue.engine.folders import SHIPPED
+from segue.schemas import BadModel
+from tests.speech import STORIES
+
+TEXTS = [text for story in STORIES for text in story]
+
+
+def test_the_quantised_encoder_agrees_with_torch():
+    model = transformers.AutoModel.from_pretrained(MINILM[0], revision=MINILM[1])
+    encoder = Encoder(*MINILM)
+    with torch.no_grad():
+        exact = torch.stack(
+            [model(torch.tensor([encoder.tokenizer.encode(text).ids]))[0][0].mean(0) for text in TEXTS]
+        )
+    assert torch.cosine_similarity(exact, torch.from_numpy(encoder.embed(TEXTS))).mean() > 0.98
+
+
+def test_a_vector_does_not_depend_on_its_batch():
+    encoder = Encoder(*MINILM)
+    assert np.array_equal(encoder.embed(TEXTS), np.concatenate([encoder.embed([text]) for text in TEXTS]))
+
+
+def test_serving_and_converting_the_encoder_import_no_torch(tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_HOME", str(huggingface_hub.constants.HF_HOME))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    script = """
+import sys
+from segue import Engine, Options, Utterance
+for method in ("fused", "bilstm", "m3seg"):
+    engine = Engine(Options(method=method))
+    assert engine.process([Utterance("hello there")]) + engine.finish()
+assert "torch" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+    assert list(tmp_path.glob("segue/encoders/*/encoder.onnx"))
+
+
+def test_the_shipped_models_are_under_forty_megabytes():
+    assert sum(path.stat().st_size for path in SHIPPED.rglob("*") if path.is_file()) < 40e6
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda folder: (folder / "model.json").unlink(), "no model in"),
+        (lambda folder: (folder / "model.json").write_text('{"format": 9, "method": "fused"}'), "upgrade"),
+        (
+            lambda folder: (folder / "model.json").write_text('{"format": 1, "method": "bilstm"}'),
+            "--method bilstm",
+        ),
+        (lambda folder: (folder / "cues.npy").unlink(), "incomplete"),
+        (lambda folder: (folder / "tokenizer.json").unlink(), "tokenizer"),
+        (lambda folder: (folder / "judge.onnx").write_text("?"), "cannot load"),
+    ],
+)
+def test_a_bad_model_folder_names_the_cause(tmp_path, spoil, cause):
+    folder = shutil.copytree(SHIPPED / "fast", tmp_path / "model")
+    spoil(folder)
+    with pytest.raises(BadModel, match=cause):
+        Engine(Options(model=str(folder)))
