@@ -4,6 +4,7 @@ import sys
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -49,6 +50,17 @@ class State:
     """For each of `contexts`, how many of `rows` come before it."""
     depths: list[int] = field(default_factory=lambda: [SENTENCE_UNITS])
     """For the gap before `first_gap` and each one since, the units since a sentence opened."""
+    last_pass: tuple[int, Floats] | None = None
+    """Where the latest backward pass began, and its products. It only saves time, so no snapshot holds it."""
+
+
+class _Pass(NamedTuple):
+    """The backward LSTM's way from row `end` to the gap `first`, with a product for each gap on it."""
+
+    state: State
+    first: int
+    end: int
+    dots: Floats
 
 
 _Stored = tuple[bytes, bytes, int, int, list[int], list[int], list[int]]
@@ -136,15 +148,15 @@ class BilstmScorer:
 
     def _similarities(self, jobs: Sequence[Job[State]]) -> Floats:
         """Equation 5's dot product for each gap and its rivals, as seen from the gap's horizon."""
-        readings: list[Reading] = []
-        before: list[Floats] = []
+        passes: list[Floats] = [np.zeros(1, np.float32)]
+        unread: list[_Pass] = []
         # For each gap: where its own product is, and how many of those that follow it may see.
         places: list[int] = []
         widths: list[int] = []
-        depths: list[int] = []
+        products = 1
         for job in jobs:
-            state, horizons = job.state, job.horizons
-            edges, ends, gap = state.edges, self._ends(state, horizons), 0
+            state = job.state
+            edges, ends, gap = state.edges, self._ends(state, job.horizons), 0
             while gap < len(ends):
                 end = ends[gap]
                 if not 0 < edges[gap] < end:
@@ -153,23 +165,36 @@ class BilstmScorer:
                     gap += 1
                     continue
                 # Gaps whose lookaheads end at the same word share one backward pass.
-                first, last = gap, bisect_left(edges, end) - 1
+                first, count = gap, bisect_left(edges, end) - gap
                 while gap < len(ends) and edges[gap] < end == ends[gap]:
                     gap += 1
-                places += range(len(depths), len(depths) + gap - first)
-                widths += range(last + 1 - first, last + 1 - gap, -1)
-                stops = [end - edge for edge in edges[first : last + 1]]
-                readings.append(Reading(state.rows[edges[first] - 1 : end][::-1], stops))
-                before.append(state.contexts[first : last + 1])
-                depths += state.depths[first + 1 : last + 2]
-        if not readings:
-            return np.full((len(places), RIVALS), np.inf, np.float32)
-        after = self.model.backward.read(readings, np.zeros((len(readings), 2, self._size), np.float32))
-        dots = (np.concatenate(before) * after).sum(axis=1)
-        dots += self._handicap * (np.array(depths) % SENTENCE_UNITS > 0)
+                places += range(products, products + gap - first)
+                widths += range(count, count + first - gap, -1)
+                products += count
+                if state.last_pass is None or state.last_pass[0] != state.first_row + end:
+                    state.last_pass = state.first_row + end, np.empty(count, np.float32)
+                    unread.append(_Pass(state, first, end, state.last_pass[1]))
+                passes.append(state.last_pass[1][-count:])
+        if unread:
+            self._read_backward(unread)
+        dots = np.concatenate(passes)
         columns = np.arange(RIVALS)
-        seen = dots.take(np.array(places)[:, None] + columns, mode="clip")
+        seen = dots.take(np.array(places, np.intp)[:, None] + columns, mode="clip")
         return np.where(columns < np.array(widths)[:, None], seen, np.float32(np.inf))
+
+    def _read_backward(self, passes: Sequence[_Pass]) -> None:
+        """Fill in each pass's products."""
+        readings, before, depths = [], [], []
+        for state, first, end, dots in passes:
+            edges = state.edges[first : first + len(dots)]
+            readings.append(Reading(state.rows[edges[0] - 1 : end][::-1], [end - edge for edge in edges]))
+            before.append(state.contexts[first : first + len(dots)])
+            depths += state.depths[first + 1 : first + 1 + len(dots)]
+        after = self.model.backward.read(readings, np.zeros((len(readings), 2, self._size), np.float32))
+        products = (np.concatenate(before) * after).sum(axis=1)
+        products += self._handicap * (np.array(depths) % SENTENCE_UNITS > 0)
+        for each in passes:
+            each.dots[:], products = products[: len(each.dots)], products[len(each.dots) :]
 
     def _ends(self, state: State, horizons: Sequence[int]) -> list[int]:
         """Where in `state.rows` each gap's lookahead ends."""
@@ -177,9 +202,14 @@ class BilstmScorer:
         if self._offline:
             return ends
         return [
-            min(end, edge + STRIDE_WORDS + -(state.first_row + edge) % STRIDE_WORDS)
+            min(end, lookahead_end(state.first_row + edge) - state.first_row)
             for edge, end in zip(state.edges, ends, strict=False)
         ]
+
+
+def lookahead_end(edge: int) -> int:
+    """Where a live lookahead stops at the latest, for a gap after `edge` content words."""
+    return edge + STRIDE_WORDS + -edge % STRIDE_WORDS
 
 
 def _forget(state: State, gaps: int) -> None:

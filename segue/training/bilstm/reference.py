@@ -6,7 +6,7 @@ from itertools import accumulate
 import torch
 
 from segue.engine.bilstm.lexicon import Lexicon
-from segue.engine.bilstm.scorer import STRIDE_WORDS
+from segue.engine.bilstm.scorer import lookahead_end
 from segue.training.bilstm.network import Bilstm
 
 
@@ -23,7 +23,7 @@ def stepped_dots(
     vectors = torch.from_numpy(lexicon.vectors([row for rows in units for row in rows]))
     dots, state = [], None
     for gap, horizon in enumerate(horizons):
-        edge, end = edges[gap], min(edges[horizon], STRIDE_WORDS * (1 - -edges[gap] // STRIDE_WORDS))
+        edge, end = edges[gap], min(edges[horizon], lookahead_end(edges[gap]))
         if state is not None and edge < end:
             future, _ = network.lstm("backward")(vectors[edge - 1 : end].flip(0))
             dots.append(float(network.projection(state[0][0]) @ network.projection(future[-1])))
