@@ -15,6 +15,7 @@ MAX_UNIT_WORDS = 20
 MAX_UNIT_CHARACTERS = 400
 # With nothing else to go by, short units place a boundary more closely than full ones.
 UNBROKEN_WORDS = 14
+LONGEST_SENTENCE = 300
 PAUSE_BETWEEN_UNITS = 0.45
 LOOP_MEMORY = 3
 # After this many words with no full stop, a feed counts as unpunctuated.
@@ -40,7 +41,7 @@ def _cuts(words: list[str], text: str, longest: int) -> list[tuple[int, int, boo
     cuts = []
     for first, end in pairwise([*edges, len(words)]):
         length = end - first
-        parts = -(-length // longest)
+        parts = -(-length // (longest if length <= LONGEST_SENTENCE else min(longest, UNBROKEN_WORDS)))
         cuts += [
             (first + length * part // parts, first + length * (part + 1) // parts, part == 0)
             for part in range(parts)

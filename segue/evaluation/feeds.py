@@ -65,10 +65,16 @@ def word_events(document: Document) -> list[InputEvent]:
     return [*events, End(stream=document.name)]
 
 
+def wall_of_text(document: Document) -> list[InputEvent]:
+    """Bare words: no lines, punctuation, speakers or times."""
+    return word_events(without_speakers(without_times(without_punctuation(document))))
+
+
 FEEDS: dict[str, Callable[[Document], list[InputEvent]]] = {
     "no-punctuation": lambda document: without_punctuation(document).events(),
     "word-events": word_events,
     "no-speakers": lambda document: without_speakers(document).events(),
     "no-times": lambda document: without_times(document).events(),
     "word-errors": lambda document: with_word_errors(document, 0.15).events(),
+    "wall-of-text": wall_of_text,
 }

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from segue import Boundary, Break, End, Engine, Options, Segment, Start, Tick, Utterance, Word
 from segue.evaluation import feeds
+from segue.evaluation.metrics import tally
 from segue.schemas import BadOptions, Notice
 from tests.speech import STORIES, newscast, story_offsets
 
@@ -31,6 +32,18 @@ def last_segment(events, options=NEWS):
 def test_each_model_finds_the_stories(model, timed):
     document = newscast(timed=timed)
     assert offsets(document.events(), replace(NEWS, model=model)) == story_offsets(document)
+
+
+@pytest.mark.parametrize("model", ["default", "fast", "multilingual"])
+@pytest.mark.parametrize("as_words", [True, False])
+def test_a_wall_of_text_gives_most_of_the_stories(model, as_words):
+    document = newscast()
+    events = feeds.wall_of_text(document)
+    if not as_words:
+        events = [Utterance(" ".join(word.text for word in events[:-1])), End()]
+    result = tally(document, offsets(events, replace(NEWS, model=model)))
+    assert result.matched >= 3
+    assert result.found <= result.labelled + 1
 
 
 @pytest.mark.parametrize("feed", ["no-punctuation", "word-events", "no-times"])

@@ -19,9 +19,12 @@ ROW = np.dtype(
         ("words", np.uint8),
         ("content", np.uint8),
         ("profile", np.uint8),
-        ("padding", np.uint8),
+        ("opens", np.uint8),
     ]
 )
+
+# Longer than nearly any sentence.
+WALL_UNITS = 6
 
 Table = NDArray[np.void]
 
@@ -41,6 +44,13 @@ def judge_inputs(table: Table, windows: Indices) -> dict[str, NDArray[Any]]:
         "content": window["content"].astype(np.float32),
         "links": features.link_matrix(rated["keys"], rated["distances"]),
     }
+
+
+def in_wall(table: Table, firsts: Indices, rows: Indices) -> NDArray[np.bool_]:
+    """Whether each row is in a wall of text: a run of units with no sentence end, pause or turn."""
+    recent = np.maximum(rows[:, None] - np.arange(WALL_UNITS), firsts[:, None])
+    walled: NDArray[np.bool_] = table["opens"][recent].sum(axis=1) == 0
+    return walled
 
 
 def runs(starts: Indices, lengths: Indices) -> Indices:

@@ -50,4 +50,6 @@ class FusedConfig(Header, kw_only=True):
     screen: float | None = None
     """The judge skips gaps to which the reader gives a lower logit than this."""
     review: dict[Profile, Review] = {}  # noqa: RUF012 - msgspec copies it.
+    walls: dict[Profile, float] = {}  # noqa: RUF012 - msgspec copies it.
+    """In a wall of text any unit may open a sentence, and a change is blurred, so logits gain this much."""
     settings: dict[Profile, dict[Granularity, Setting]] = {}  # noqa: RUF012 - msgspec copies it.

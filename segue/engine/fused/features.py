@@ -25,7 +25,7 @@ KEYS = 10
 CUE_SLOTS = 2 * MAX_UNIT_WORDS + 6
 PROFILES: tuple[Profile, ...] = ("news", "meeting", "podcast")
 
-QUESTION, PAUSE, TURN = 3, 4, 5
+OPENS, QUESTION, PAUSE, TURN = 2, 3, 4, 5
 """Columns of `unit_facts`."""
 
 _NO_VOICE = Voice(False, 0, 0)

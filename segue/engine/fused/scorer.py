@@ -14,7 +14,7 @@ import numpy as np
 
 from segue.engine.adapter import AdapterState, Feed, adapt
 from segue.engine.fused import features
-from segue.engine.fused.buffer import ROW, Table, judge_inputs, quantised, runs
+from segue.engine.fused.buffer import ROW, Table, in_wall, judge_inputs, quantised, runs
 from segue.engine.fused.config import (
     LOCAL_STEPS,
     STATE_WIDTH,
@@ -62,6 +62,7 @@ class FusedScorer:
         self._reader = Network(folder / "reader.onnx")
         self._judge = Network(folder / "judge.onnx")
         self._settings = config.settings
+        self._wall_logits = np.array([config.walls.get(profile, 0) for profile in PROFILES], np.float32)
         self._review = config.review
         self._reviewer = (
             Reviewer(folder, frontend.encoder, device) if config.review and frontend.encoder else None
@@ -127,7 +128,10 @@ class FusedScorer:
             owners = np.arange(len(jobs)).repeat(kept + new)
             distances = features.link_distances(np.ascontiguousarray(table["keys"][:-1]), owners)[rows]
             table["distances"][rows] = distances
-            table["words"][rows] = facts[:, 0]
+            table["words"][rows], table["opens"][rows] = facts[:, 0], facts[:, features.OPENS]
+            if self._wall_logits.any():
+                facts = facts.copy()
+                facts[in_wall(table, firsts.repeat(new), rows), features.OPENS] = 1
             table["content"][rows] = np.count_nonzero(keys, axis=1)
             signals = features.signals(facts, keys, distances, profiles.repeat(new))
             self._read(jobs, new, table, rows, vectors, self._cue_ids(cues), signals)
@@ -143,6 +147,7 @@ class FusedScorer:
             self._second_opinions(
                 self._reviewer, jobs, due, logits, ahead, np.where(fine.repeat(due), -1, profiles)
             )
+        logits += self._wall_logits[profiles] * in_wall(table, firsts.repeat(due), gaps)
         slope, bias = self._calibration[profiles, fine.repeat(due)].T
         confidence = sigmoid(slope * logits + bias)
 

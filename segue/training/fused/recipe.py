@@ -49,6 +49,9 @@ class Recipe(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
     splice_share: float = 0.0
     splices_reviewed: int = 0
     review: dict[Profile, Review] = {}
+    walls: dict[Profile, float] = msgspec.field(
+        default_factory=lambda: {"news": 1.0, "meeting": 1.5, "podcast": 0.5}
+    )
     dev: list[str]
     """The corpora, or files of articles, whose dev splits choose the thresholds."""
     cue_documents: int = 45

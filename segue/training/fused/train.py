@@ -80,7 +80,7 @@ def train_from_scratch(recipe: Recipe, corpora: Path, out: Path, seed: int, devi
         del dataset, sources, reviewed
         train_reviewer(examples, recipe, seed, reviewer_checkpoint, device).write(out)
         config = replace(config, review=recipe.review)
-    _publish(config, frontend, dev, out)
+    _publish(replace(config, walls=recipe.walls), frontend, dev, out)
     reviewer_checkpoint.remove()
     (out / "recipe.json").write_bytes(
         msgspec.json.format(msgspec.json.encode({"seed": seed, "recipe": recipe})) + b"\n"
