@@ -44,6 +44,7 @@ class Worker:
         self._claims = Claims()
         self._owners: dict[TopicPartition, Owner] = {}
         self._turn_records = 256
+        self._next_checkpoint_at = 0.0
         self._stopping = False
         self._working = False
         self._task: asyncio.Task[None] | None = None
@@ -132,9 +133,11 @@ class Worker:
                 if tend and (steps := partition.steps_for_silence()):
                     partition.step(steps)
                 if owner.idle.is_set():
-                    full = ledger.behind and time.monotonic() - owner.checkpointed_at >= checkpoint_interval
+                    full = ledger.behind and self._may_checkpoint(owner, checkpoint_interval)
                     if full or ledger.outbox or ledger.needs_full:
                         owner.commit(partition, full)
+                    if full:
+                        self._next_checkpoint_at = time.monotonic() + checkpoint_interval / 2 / len(batches)
             except Exception as error:
                 log.error("the engine failed", partition=partition.number, error=describe(error))
                 owner.distrust(partition)
@@ -153,6 +156,11 @@ class Worker:
                 await asyncio.gather(*(finish(owner) for owner in self._owners.values() if owner.partition))
         except TimeoutError:
             log.warning("stopping without a last commit: the next owner reads that input again")
+
+    def _may_checkpoint(self, owner: Owner, interval: float) -> bool:
+        """Partitions take turns, since all at once would hold up every boundary. None waits very long."""
+        now = time.monotonic()
+        return now - owner.checkpointed_at >= (interval if now >= self._next_checkpoint_at else 2 * interval)
 
     def _checkpoint_interval(self) -> float:
         least = self._settings.checkpoint_every
