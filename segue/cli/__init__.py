@@ -1,5 +1,6 @@
 """The `segue` command. Each subcommand's module loads only when it is called, which keeps start-up quick."""
 
+import os
 from importlib import import_module
 from typing import Any
 
@@ -40,6 +41,9 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         from segue.schemas import SegueError
+
+        # numpy's products here are tiny, and its idle threads would spin. It reads this as it loads.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
         try:
             return super().invoke(ctx)
