@@ -71,6 +71,15 @@ def mount(app: Any, options: Options | None = None, settings: Settings | None = 
         async with between_records:
             streams.unload()
 
+    @app.on_rebalance_complete.connect  # type: ignore[untyped-decorator]
+    async def rewind(*_: object, **__: object) -> None:
+        # A rebalance drops the records in Faust's queues. It then seeks back to the committed offset, but
+        # stays where it is in a partition that has none yet, so this comes first.
+        assigned = [partition for partition in app.consumer.assignment() if partition.topic == settings.input]
+        if assigned and app.conf.consumer_auto_offset_reset == "earliest":
+            for partition, offset in (await app.consumer.earliest_offsets(*assigned)).items():
+                await app.consumer.seek(partition, offset)
+
     async def send(record: Outgoing) -> None:
         # Faust acknowledges a record whose agent has raised, so an error here would lose outputs.
         while True:

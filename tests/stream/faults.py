@@ -4,6 +4,7 @@ The long run is `python -m tests.stream.faults`.
 """
 
 import asyncio
+import logging
 import random
 import signal
 import tempfile
@@ -255,6 +256,8 @@ async def long_run(names, seed):
 @click.option("--seed", default=0)
 def main(runs, seed):
     """Prove exactly-once output under faults, in all the RUNS or some of them."""
+    # The harness's own clients would report every retry while a broker is down.
+    logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
     asyncio.run(long_run(runs or RUNS, seed))
 
 

@@ -13,9 +13,26 @@ from tests.stream.rig import FAST, by_stream, until
 pytest.importorskip("faust")
 pytestmark = pytest.mark.anyio
 
+# The agent never sees the first pass over the records from offset 20 on, and Faust then resumes as it does
+# after a rebalance.
+DROPPING_APP = """
+import asyncio
+from segue.cli.faust_app import app
+from segue.stream import faust
 
-async def test_the_ready_app_loses_and_changes_nothing_when_killed(rig):
-    port = free_port()
+is_new, resumed = faust._Streams.is_new, []
+
+def dropping(self, name, record):
+    if not resumed and record.offset == 150:
+        resumed.append(asyncio.ensure_future(app.tables.recovery._resume_streams(app.consumer_generation_id)))
+        return False
+    return bool(resumed or record.offset < 20) and is_new(self, name, record)
+
+faust._Streams.is_new = dropping
+"""
+
+
+def settings_of(rig):
     settings = dict(zip(FAST[::2], FAST[1::2], strict=True)) | {
         "--bootstrap": rig.connection.bootstrap,
         "--group": rig.group,
@@ -26,7 +43,12 @@ async def test_the_ready_app_loses_and_changes_nothing_when_killed(rig):
         # No offset is ever committed, so each restart reads all the input again.
         "--checkpoint_every": "1000",
     }
-    env = {f"SEGUE_{flag[2:].upper()}": value for flag, value in settings.items()}
+    return {f"SEGUE_{flag[2:].upper()}": value for flag, value in settings.items()}
+
+
+async def test_the_ready_app_loses_and_changes_nothing_when_killed(rig):
+    port = free_port()
+    env = settings_of(rig)
     command = [sys.executable, "-m", "faust", "-A", "segue.cli.faust_app", "--datadir", rig.folder / "data"]
     events = []
     for use in range(3):
@@ -58,3 +80,20 @@ async def test_the_ready_app_loses_and_changes_nothing_when_killed(rig):
     assert {record.value for record in await rig.read(f"{rig.group}-faust.dead-letters")} == {
         b"{not an event"
     }
+
+
+async def test_records_that_a_rebalance_drops_before_the_first_commit_are_read_again(rig):
+    hook = rig.folder / "dropping.py"
+    hook.write_text(DROPPING_APP)
+    events = [*islice(speech.utterances("a"), 150), End(stream="a")]
+    await rig.publish(events)
+    expected = rig.expected(events)
+    command = [sys.executable, "-m", "faust", "-A", "dropping", "--datadir", rig.folder / "data", "worker"]
+    worker = rig.launch(*command, PYTHONPATH=str(rig.folder), **settings_of(rig))
+
+    async def ended():
+        assert worker.poll() is None, worker.log.read_text()
+        return any(output.get("last") for output in await rig.outputs())
+
+    await until(ended)
+    assert by_stream(await rig.outputs()) == expected
