@@ -127,7 +127,13 @@ def test_the_shown_transcript_has_the_words_that_the_engine_counted(seed):
 
 def test_a_pipe_is_chaptered_as_it_arrives_and_ctrl_c_closes_it(tmp_path):
     command = [sys.executable, "-m", "segue", "segment", *FAST, "-"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+    # A shell's background job ignores Ctrl-C, and its children inherit that.
+    with subprocess.Popen(
+        command,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
         process.stdin.write(save(tmp_path / "news.jsonl").read_bytes())
         process.stdin.flush()
         assert next(event for event in map(json.loads, process.stdout) if event["type"] == "boundary")
