@@ -130,7 +130,6 @@ class FusedScorer:
             table["distances"][rows] = distances
             table["words"][rows], table["opens"][rows] = facts[:, 0], facts[:, features.OPENS]
             if self._wall_logits.any():
-                facts = facts.copy()
                 facts[in_wall(table, firsts.repeat(new), rows), features.OPENS] = 1
             table["content"][rows] = np.count_nonzero(keys, axis=1)
             signals = features.signals(facts, keys, distances, profiles.repeat(new))

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from itertools import chain, count, zip_longest
 from operator import itemgetter
 from pathlib import Path
-from typing import Literal
 
 import msgspec
 import numpy as np
 
 from segue.engine import Engine, Options
+from segue.evaluation.bench.speech import EventKind
 from segue.evaluation.bench.workers import Workers, running_workers
 from segue.evaluation.corpus import Document
 from segue.evaluation.feeds import word_events
@@ -22,8 +22,6 @@ from segue.schemas import End, InputEvent, Speech, Utterance, Word
 from segue.schemas.words import WORDS_PER_SECOND, split_words
 from segue.stream import Publisher, follow
 from segue.stream.playback import timed
-
-Kind = Literal["utterance", "word"]
 
 LIBRARY_BATCH = 4096
 # Before the clock starts, each stream has spoken for longer than the delay, so decisions are falling.
@@ -72,7 +70,7 @@ def throughput(
     *,
     model: str = "fast",
     method: str = "fused",
-    kind: Kind = "word",
+    kind: EventKind = "word",
     streams: int = 100,
     words: int = 400_000,
     workers: int = 1,
@@ -180,7 +178,7 @@ async def _play(group: Workers, timeline: list[tuple[float, InputEvent]], second
 
 
 def _excerpts(
-    documents: Sequence[Document], kind: Kind, streams: int, words: int
+    documents: Sequence[Document], kind: EventKind, streams: int, words: int
 ) -> list[list[Utterance | Word]]:
     """For each stream, `words` words from a place of its own in the documents."""
     feeds = [word_events(document) if kind == "word" else document.events() for document in documents]
