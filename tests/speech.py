@@ -3,7 +3,7 @@
 import random
 
 from segue import Break, End, Start, Tick, Utterance, Word
-from segue.evaluation.corpus import Document, Line
+from segue.corpora.documents import Document, Line
 
 STORIES = [
     [

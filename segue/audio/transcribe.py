@@ -10,7 +10,7 @@ from faster_whisper.vad import VadOptions, get_speech_timestamps
 from segue.audio.capture import RATE, Samples, capture
 from segue.audio.models import whisper_folder
 from segue.schemas import BadOptions, End, InputEvent, SegueError, Tick, Word
-from segue.schemas.labels import without_sounds
+from segue.schemas.read.labels import without_sounds
 
 # Whisper takes as long over a short piece as over its full 30 s, so only live sound is cut shorter.
 RECORDED_PIECE = 28.0

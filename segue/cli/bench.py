@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from segue.evaluation.bench.speech import METHODS, Setup
+from segue.bench.speech import METHODS, Setup
 from segue.schemas.errors import needs_extra
 
 SECTIONS = ("peers", "matrix", "limits", "kafka")
@@ -49,7 +49,7 @@ def bench(
     if "kafka" in sections and bootstrap is None:
         raise click.UsageError("--section kafka needs --bootstrap")
     with needs_extra("bench"):
-        from segue.evaluation.bench import kafka, tables, targets
+        from segue.bench import kafka, tables, targets
 
     setup = Setup(corpora, scale, methods or tuple(METHODS))
     # A missing corpus should show now, and not some minutes in.

@@ -9,7 +9,8 @@ from segue.cli.options import engine_options
 from segue.cli.printing import Printer, output_option
 from segue.cli.segment import chapter
 from segue.demo import NEWSCAST, paced
-from segue.engine import Engine, Options
+from segue.engine import Options
+from segue.library import Engine
 from segue.schemas import InputEvent
 
 TERMINAL_SPEED = 40.0

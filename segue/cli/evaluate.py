@@ -10,12 +10,12 @@ from msgspec.structs import replace
 from tqdm import tqdm
 
 from segue.cli.options import engine_options
+from segue.corpora.articles import read_labelled
+from segue.corpora.documents import KNOWN_CORPORA, Document
+from segue.corpora.feeds import FEEDS
 from segue.engine import Options
 from segue.evaluation import report
-from segue.evaluation.articles import read_labelled
 from segue.evaluation.baselines import BASELINES
-from segue.evaluation.corpus import KNOWN_CORPORA, Document
-from segue.evaluation.feeds import FEEDS
 from segue.evaluation.live import Result, options_for, run_live
 from segue.evaluation.metrics import tally
 from segue.schemas import InputEvent

@@ -14,7 +14,8 @@ from segue.cli.options import engine_options
 from segue.cli.printing import Printer, output_option
 from segue.cli.segment import chapter
 from segue.cli.sources import whisper_option
-from segue.engine import Engine, Options
+from segue.engine import Options
+from segue.library import Engine
 from segue.schemas import End, InputEvent, Start
 from segue.stream import Connection, Publisher
 

@@ -7,8 +7,9 @@ from msgspec.structs import replace
 
 from segue.cli.options import engine_options
 from segue.cli.sources import SOURCE, read_sources, source_options
-from segue.engine import Engine, Options
-from segue.evaluation.corpus import Document, Line, read_records
+from segue.corpora.documents import Document, Line, read_records
+from segue.engine import Options
+from segue.library import Engine
 from segue.schemas import BadEvent, BadOptions, Boundary, Score, Speech, Start
 from segue.schemas.words import split_words
 
@@ -37,8 +38,8 @@ def plot(
     options: Options,
 ) -> None:
     """Draw FILE's score at each gap, with the boundaries found, and those labelled if it has labels."""
-    from segue.engine import bilstm
     from segue.evaluation.plots import Curve, plot_scores
+    from segue.methods import bilstm
 
     if activations and options.method != "bilstm":
         raise BadOptions("--activations needs --method bilstm")

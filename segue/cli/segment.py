@@ -13,7 +13,8 @@ import click
 from segue.cli.options import engine_options
 from segue.cli.printing import Printer, output_option
 from segue.cli.sources import PIPE, SOURCE, read_sources, source_options
-from segue.engine import Engine, Options
+from segue.engine import Options
+from segue.library import Engine
 from segue.schemas import End, InputEvent, SegueError, Start
 
 # Batching is the speed, so files are read on until there are this many events.

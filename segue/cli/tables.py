@@ -8,8 +8,8 @@ import click
 from platformdirs import user_cache_path
 from tqdm import tqdm
 
-from segue.engine.m3seg import ROBERTA
 from segue.evaluation.tables.layout import Settings
+from segue.methods.m3seg import ROBERTA
 from segue.schemas import BadOptions
 
 # Each is the function `<paper>.<name>` of `segue.evaluation.tables`.

@@ -7,9 +7,9 @@ import click
 from msgspec.structs import replace
 
 from segue.cli.train_bilstm import bilstm_options, train_bilstm
+from segue.corpora.documents import read_split
 from segue.engine import Options
-from segue.engine.fused import model_folder
-from segue.evaluation.corpus import read_split
+from segue.methods.fused import model_folder
 from segue.schemas import BadOptions
 from segue.schemas.errors import needs_extra
 from segue.schemas.inputs import Profile

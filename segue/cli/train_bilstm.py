@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from segue.cli.options import Command
-from segue.engine.bilstm.model import Head
+from segue.methods.bilstm.model import Head
 from segue.schemas import BadOptions
 from segue.schemas.errors import needs_extra
 from segue.training.bilstm.recipe import MIDWAY, ROUNDS, Recipe

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from segue.schemas import End, InputEvent, Start, Utterance
 from segue.schemas.inputs import Profile
-from segue.schemas.plain_text import TextReader
+from segue.schemas.read.plain_text import TextReader
 from segue.schemas.words import WORDS_PER_SECOND
 
 PAUSE = 0.4

@@ -1,6 +1,6 @@
-"""Events in, events out: no clock, asyncio or Kafka, and no I/O but the loading of models."""
+"""Events in, events out: no file, download, clock, asyncio or Kafka."""
 
-from segue.engine.core import Engine
+from segue.engine.core import Core
 from segue.engine.options import Options
 
-__all__ = ["Engine", "Options"]
+__all__ = ["Core", "Options"]

@@ -6,16 +6,17 @@ from typing import Any, Literal
 
 from xxhash import xxh3_128_hexdigest
 
+from segue.engine.annotate.titles import Description
+from segue.engine.annotate.titles.model import TitleModel
 from segue.engine.decide import Reason, decide
-from segue.engine.describe import Description
 from segue.engine.scorer import Ratings
 from segue.engine.session import Due, Memory, OpenSegment, Session
-from segue.engine.units import Unit
+from segue.engine.transcript.units import Unit
 from segue.schemas import Boundary, Notice, OutputEvent, Score, Segment
 
 
 def announce(
-    session: Session, ratings: Ratings, first_row: int, scores: bool
+    session: Session, ratings: Ratings, first_row: int, titles: TitleModel, scores: bool
 ) -> Iterator[tuple[int, OutputEvent]]:
     """Yield the outputs of a session's due gaps, each with the turn of the event that forced it."""
     memory, options, scorer = session.memory, session.options, session.scorer
@@ -36,7 +37,9 @@ def announce(
             memory.segment = OpenSegment(0, unit.time, unit.timed, 0)
             yield (
                 due.turn,
-                _segment(memory, memory.segment, memory.notes.open(units[gap : due.horizon], language)),
+                _segment(
+                    memory, memory.segment, memory.notes.open(units[gap : due.horizon], language, titles)
+                ),
             )
             continue
         if scores:
@@ -55,23 +58,23 @@ def announce(
         reason = decide(view, 0.0 if due.looped else confidence, ratings.ahead[row], segment, tuning, options)
         if reason is None:
             continue
-        memory.notes.add(units[noted:gap], language)
+        memory.notes.add(units[noted:gap], language, titles)
         noted = gap
         end = (_shown(unit.time, unit.timed), unit.offset)
-        yield due.turn, _segment(memory, segment, memory.notes.close(language), end)
+        yield due.turn, _segment(memory, segment, memory.notes.close(language, titles), end)
         memory.segment = OpenSegment(segment.index + 1, unit.time, unit.timed, unit.offset)
-        description = memory.notes.open(view, language)
+        description = memory.notes.open(view, language, titles)
         yield due.turn, _boundary(memory, segment.index + 1, unit, due, confidence, reason, description)
         yield due.turn, _segment(memory, memory.segment, description)
 
     if noted < memory.next_gap:
-        memory.notes.add(units[noted : memory.next_gap], language)
+        memory.notes.add(units[noted : memory.next_gap], language, titles)
     if session.ended_turn is not None and memory.segment is not None:
         clock = memory.assembler.clock
         end = (_shown(max(clock.spoken, memory.segment.time), clock.timed), memory.assembler.offset)
         yield (
             session.ended_turn,
-            _segment(memory, memory.segment, memory.notes.close(language), end, last=True),
+            _segment(memory, memory.segment, memory.notes.close(language, titles), end, last=True),
         )
 
 

@@ -5,8 +5,8 @@ from operator import itemgetter
 from typing import Any
 
 from segue.engine import snapshot
+from segue.engine.annotate.titles.model import TitleModel
 from segue.engine.announce import announce
-from segue.engine.methods import load_scorer
 from segue.engine.options import Options
 from segue.engine.scorer import Job, Scorer
 from segue.engine.session import Memory, Session
@@ -16,23 +16,14 @@ from segue.schemas import End, InputEvent, OutputEvent, Speech, Start
 EVENTS_PER_PART = 16384
 
 
-class Engine:
-    """Finds topic changes in any number of streams.
-
-    Each model runs once for a call's whole batch, so large batches are fast. A stream's outputs depend on
-    its own events alone. An engine is not safe to use from two threads at once.
-
-    `scores` adds a `Score` output for every gap. `load` gives the scorer for a stream's options.
-    """
+class Core:
+    """The engine, given its models. `segue.Engine` describes it."""
 
     def __init__(
-        self,
-        options: Options | None = None,
-        *,
-        scores: bool = False,
-        load: Callable[[Options], Scorer[Any]] = load_scorer,
+        self, options: Options, load: Callable[[Options], Scorer[Any]], titles: TitleModel, scores: bool
     ) -> None:
-        self.options = (options or Options()).checked()
+        self.options = options.checked()
+        self._titles = titles
         self._scores = scores
         self._load = load
         self._scorer = load(self.options)
@@ -153,7 +144,7 @@ class Engine:
             ratings = scorer.rate([_job(session) for session in group])
             row = 0
             for session in group:
-                outputs += announce(session, ratings, row, self._scores)
+                outputs += announce(session, ratings, row, self._titles, self._scores)
                 row += len(session.due)
                 session.trim()
         outputs.sort(key=itemgetter(0))

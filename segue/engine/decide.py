@@ -6,7 +6,7 @@ from typing import Literal
 from segue.engine.options import Options
 from segue.engine.scorer import Floats, Tuning
 from segue.engine.session import OpenSegment
-from segue.engine.units import Unit
+from segue.engine.transcript.units import Unit
 
 Reason = Literal["topic", "break", "longest"]
 

@@ -5,7 +5,7 @@ from functools import cache
 
 from msgspec import Struct
 
-from segue.engine.units import Unit
+from segue.engine.transcript.units import Unit
 
 SAMPLE_WORDS = 150
 # Speech in the language holds 15% or more of its marker words; speech in another, under 2%.

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segue.engine.options import Options
-from segue.engine.units import Unit
+from segue.engine.transcript.units import Unit
 from segue.schemas.inputs import Granularity, Profile
 
 # Decided units are kept as text for scorers to read, and for another model to take a stream over with.

@@ -5,12 +5,12 @@ from typing import Any
 from msgspec import Struct, field
 from xxhash import xxh3_64_digest
 
-from segue.engine.assemble import Assembler, longest_unit_seconds
-from segue.engine.clock import RESET_STEP
-from segue.engine.describe import Notes
+from segue.engine.annotate.titles import Notes
 from segue.engine.language import LanguageCheck
 from segue.engine.options import Options
 from segue.engine.scorer import HISTORY_UNITS, Scorer
+from segue.engine.transcript.assemble import Assembler, longest_unit_seconds
+from segue.engine.transcript.clock import RESET_STEP
 from segue.schemas import Break, InputEvent, Speech, Start, Tick, Utterance, Word
 from segue.schemas.words import split_words
 

@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from segue.engine import Engine, Options
-from segue.engine.methods import load_scorer
+from segue.corpora.documents import Document
+from segue.engine import Options
 from segue.engine.scorer import Scorer
-from segue.evaluation.corpus import Document
 from segue.evaluation.metrics import Tally, tally
+from segue.library import Engine
+from segue.methods import load_scorer
 from segue.schemas import Boundary, InputEvent
 from segue.schemas.words import WORDS_PER_SECOND
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from segue.evaluation.corpus import Document
+from segue.corpora.documents import Document
 from segue.schemas.words import WORDS_PER_SECOND
 
 NEWS_TOLERANCE_WORDS = 25

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from segue.engine.bilstm.model import Model
-from segue.engine.m3seg.mig import DELTA
 from segue.evaluation.metrics import Tally, summarise
+from segue.methods.bilstm.model import Model
+from segue.methods.m3seg.mig import DELTA
 from segue.schemas import BadEvent, BadOptions, Score
 from segue.schemas.errors import needs_extra
 

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
+from segue.corpora.documents import Document
 from segue.engine import Options
 from segue.engine.scorer import Floats, Job, Ratings, Scorer
-from segue.evaluation.corpus import Document
 from segue.evaluation.live import run_live
 from segue.evaluation.metrics import Tally
 

@@ -10,12 +10,13 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct
 
-from segue.engine.assemble import Assembler, longest_unit_seconds
-from segue.engine.describe import Notes
+from segue.corpora.articles import HELD_OUT_EVERY, sentences
+from segue.corpora.documents import Document, Line, read_records
+from segue.engine.annotate.titles import Notes
 from segue.engine.options import DEFAULT_DELAYS
-from segue.engine.units import Unit
-from segue.evaluation.articles import HELD_OUT_EVERY, sentences
-from segue.evaluation.corpus import Document, Line, read_records
+from segue.engine.transcript.assemble import Assembler, longest_unit_seconds
+from segue.engine.transcript.units import Unit
+from segue.models.title_model import shipped_titles
 from segue.schemas import Utterance
 from segue.schemas.errors import needs_extra
 from segue.schemas.words import split_words
@@ -91,9 +92,9 @@ def segue_titles(found: Sequence[Topic], language: str | None) -> Iterator[tuple
     """The first and closed titles of one document's topics."""
     notes = Notes()
     for topic in found:
-        first = notes.open(topic.lookahead, language)
-        notes.add(topic.units, language)
-        yield first.title, notes.close(language).title
+        first = notes.open(topic.lookahead, language, shipped_titles())
+        notes.add(topic.units, language, shipped_titles())
+        yield first.title, notes.close(language, shipped_titles()).title
 
 
 def _first_words(found: Sequence[Topic], language: str | None) -> Iterator[tuple[str, str]]:

@@ -12,7 +12,7 @@ from typing import Any, BinaryIO, cast
 from segue.schemas.errors import BadEvent
 from segue.schemas.formats import FEED_FORMATS, FILE_FORMATS, check_format
 from segue.schemas.inputs import End, InputEvent
-from segue.schemas.json_files import read_json
+from segue.schemas.read.json_files import read_json
 
 MAX_BYTES = 256 << 20
 """The most that is held at once: a line, a JSON value, or a file of another format."""
@@ -123,11 +123,11 @@ def _read(
     if source_format is None or source_format in FEED_FORMATS:
         yield from read_json(chunks, stream, source_format, limit)
     elif source_format == "text":
-        from segue.schemas.plain_text import TextReader
+        from segue.schemas.read.plain_text import TextReader
 
         yield from map(TextReader(stream).read, map(_text, chunks))
     else:
-        from segue.schemas import captions, ctm
+        from segue.schemas.read import captions, ctm
 
         reader = {"vtt": captions.read_vtt, "srt": captions.read_srt, "ctm": ctm.read_ctm}[source_format]
         text = _text(_whole(chunks, limit))
@@ -150,7 +150,7 @@ def _recognise(head: bytes) -> str | None:
     # JSON under a title or in a code fence is then reported, and not read as speech.
     if _JSON_ON_ANY_LINE.search(head):
         return None
-    from segue.schemas.ctm import CTM_LINE
+    from segue.schemas.read.ctm import CTM_LINE
 
     rows = sum(
         b"." in line.replace(b",", b".") and bool(CTM_LINE.fullmatch(line.decode("latin-1")))

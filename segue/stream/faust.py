@@ -16,7 +16,8 @@ from typing import Any
 import msgspec
 from aiokafka.errors import KafkaError
 
-from segue.engine import Engine, Options
+from segue.engine import Options
+from segue.library import Engine
 from segue.schemas import BadModel, BadSnapshot, End, OutputEvent
 from segue.schemas.feeds import FeedDecoder
 from segue.stream.gate import Refusal, decode, stream_key

@@ -7,7 +7,8 @@ from typing import Any
 import msgspec
 from aiokafka import ConsumerRecord
 
-from segue.engine import Engine, Options
+from segue.engine import Options
+from segue.library import Engine
 from segue.schemas import BadEvent, End, InputEvent, SegueError, Speech, Start
 from segue.schemas.feeds import FeedDecoder
 from segue.stream.claims import ADVICE, Claims

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from aiokafka import AIOKafkaConsumer, TopicPartition, errors
 
-from segue.engine import Engine
+from segue.library import Engine
 from segue.schemas import SegueError
 from segue.stream import metrics
 from segue.stream.claims import Claims

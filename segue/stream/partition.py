@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import msgspec
 from aiokafka import ConsumerRecord
 
-from segue.engine import Engine
+from segue.library import Engine
 from segue.schemas import End, InputEvent, OutputEvent, Speech, Start, Tick
 from segue.schemas.feeds import FeedDecoder
 from segue.schemas.words import split_words

@@ -10,7 +10,8 @@ from typing import NamedTuple
 import msgspec
 from aiokafka import ConsumerRecord
 
-from segue.schemas import BadSnapshot, Boundary, Notice, OutputEvent, Segment, cloudevents
+from segue.schemas import BadSnapshot, Boundary, Notice, OutputEvent, Segment
+from segue.schemas.write import cloudevents
 from segue.stream import metrics
 from segue.stream.logs import notice
 from segue.stream.settings import Settings

@@ -8,7 +8,8 @@ from itertools import chain
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
 
-from segue.engine import Engine, Options
+from segue.engine import Options
+from segue.library import Engine
 from segue.schemas.feeds import FeedDecoder
 from segue.stream import metrics
 from segue.stream.assignment import Assignment, Batch

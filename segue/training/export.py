@@ -1,4 +1,4 @@
-"""Exports a torch network for `segue.engine.runtime`."""
+"""Exports a torch network for `segue.models.runtime`."""
 
 import warnings
 from collections.abc import Mapping

@@ -7,7 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 from typing import TypeVar
 
-from segue.engine import Engine, Options
+from segue.engine import Options
+from segue.library import Engine
 from segue.schemas import BadEvent, End, InputEvent, OutputEvent, Score, Start, Tick
 from segue.web.board import Board
 

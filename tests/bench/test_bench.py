@@ -4,9 +4,9 @@ import msgspec
 import pytest
 from click.testing import CliRunner
 
+from segue.bench import peers, targets
+from segue.bench.speech import Reel, take_turns, words_in
 from segue.cli import main
-from segue.evaluation.bench import peers, targets
-from segue.evaluation.bench.speech import Reel, take_turns, words_in
 from segue.evaluation.metrics import summarise, tally
 from tests.speech import newscast
 
@@ -63,8 +63,8 @@ def static_vectors(monkeypatch):
     import numpy as np
     from model2vec import StaticModel
 
-    from segue.engine.encoder import MINILM, read_tokenizer
-    from segue.engine.pretrained import converted
+    from segue.models.encoder import MINILM, read_tokenizer
+    from segue.models.pretrained import converted
 
     folder = converted(*MINILM)
     model = StaticModel(

@@ -6,7 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from segue import Boundary, Break, End, Engine, Options, Segment, Start, Tick, Utterance, Word
-from segue.evaluation import feeds
+from segue.corpora import feeds
 from segue.evaluation.metrics import tally
 from segue.schemas import BadOptions, Notice
 from tests.speech import STORIES, newscast, story_offsets

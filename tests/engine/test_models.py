@@ -9,8 +9,8 @@ import torch
 import transformers
 
 from segue import Engine, Options
-from segue.engine.encoder import MINILM, Encoder
-from segue.engine.folders import SHIPPED
+from segue.models.encoder import MINILM, Encoder
+from segue.models.folders import SHIPPED
 from segue.schemas import BadModel
 from tests.speech import STORIES
 

@@ -3,7 +3,7 @@ import segeval
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from segue.evaluation.corpus import Document, Line
+from segue.corpora.documents import Document, Line
 from segue.evaluation.metrics import summarise, tally, window_errors
 
 

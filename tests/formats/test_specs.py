@@ -10,8 +10,9 @@ import openapi_spec_validator
 from cloudevents.v1.kafka import KafkaMessage, from_binary
 
 from segue import Engine, Options, Start
-from segue.schemas import Notice, cloudevents
+from segue.schemas import Notice
 from segue.schemas.specs import documents
+from segue.schemas.write import cloudevents
 from tests.speech import messy_stream, newscast
 
 SPECS = Path(__file__).parents[2] / "docs" / "specs"

@@ -4,7 +4,8 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from segue.engine.adapter import (
+from segue.engine.vectors import unit_length
+from segue.methods.adapter import (
     BUFFER_PASSAGES,
     TEMPERATURE,
     AdapterState,
@@ -13,7 +14,6 @@ from segue.engine.adapter import (
     draw_spans,
     info_nce_gradient,
 )
-from segue.engine.vectors import unit_length
 from segue.schemas import BadSnapshot
 
 WIDTH = 32

@@ -4,13 +4,13 @@ import torch
 import transformers
 from msgspec.structs import replace
 
-from segue.engine.encoder import MINILM
+from segue.corpora.documents import Document, Line
 from segue.evaluation.baselines import BASELINES
 from segue.evaluation.baselines.c99 import c99
 from segue.evaluation.baselines.causal_lm import line_losses
-from segue.evaluation.corpus import Document, Line
 from segue.evaluation.metrics import tally
-from segue.training.m3seg.pretrained import load_pretrained
+from segue.models.encoder import MINILM
+from segue.models.torch_encoder import load_pretrained
 from tests.speech import newscast
 
 # Each story three times over, which gives the windows of these baselines room.

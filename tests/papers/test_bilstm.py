@@ -8,11 +8,11 @@ import torch
 from msgspec.structs import replace
 
 from segue import Boundary, Engine, Options, Start, Utterance
-from segue.engine import bilstm
-from segue.engine.bilstm.scorer import MID_SENTENCE_HANDICAP
-from segue.evaluation.corpus import Document, Line
-from segue.evaluation.feeds import without_punctuation, word_events
+from segue.corpora.documents import Document, Line
+from segue.corpora.feeds import without_punctuation, word_events
 from segue.evaluation.live import run_live
+from segue.methods import bilstm
+from segue.methods.bilstm.scorer import MID_SENTENCE_HANDICAP
 from segue.schemas import BadModel, BadOptions, Notice
 from segue.training.bilstm.network import read_network
 from segue.training.bilstm.reference import stepped_dots

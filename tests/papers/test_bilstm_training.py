@@ -10,9 +10,9 @@ from gensim.models.fasttext import save_facebook_model
 
 from segue import Options
 from segue.cli import main
-from segue.engine.bilstm.lexicon import plain_words
-from segue.engine.encoder import MINILM
 from segue.evaluation.live import run_live
+from segue.methods.bilstm.lexicon import plain_words
+from segue.models.encoder import MINILM
 from segue.schemas import BadOptions
 from segue.training.bilstm.fit import Fit, Source
 from segue.training.bilstm.network import Bilstm, export, flipped_sigmoid_loss, read_network, softmin_loss

@@ -6,11 +6,11 @@ from click.testing import CliRunner
 
 from segue import Options
 from segue.cli import main
-from segue.engine import bilstm
-from segue.engine.encoder import MINILM
 from segue.evaluation.live import run_live
 from segue.evaluation.sweep import Sweep
 from segue.evaluation.tables.cache import CachedEncoder
+from segue.methods import bilstm
+from segue.models.encoder import MINILM
 from tests.speech import newscast
 
 

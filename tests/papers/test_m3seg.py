@@ -4,15 +4,15 @@ import torch
 from msgspec.structs import replace
 
 from segue import Boundary, Engine, Options, Utterance
-from segue.engine import m3seg
-from segue.engine.encoder import MINILM
-from segue.engine.m3seg.offline import UNITS_AFTER, MaxPooling, mig_scores
-from segue.engine.m3seg.tiling import depth_scores
 from segue.engine.vectors import unit_length
 from segue.evaluation.live import run_live
+from segue.methods import m3seg
+from segue.methods.m3seg.learner import Learner, SegmentEncoder
+from segue.methods.m3seg.offline import UNITS_AFTER, MaxPooling, mig_scores
+from segue.methods.m3seg.tiling import depth_scores
+from segue.models.encoder import MINILM
+from segue.models.torch_encoder import Pretrained, own_pooling
 from segue.schemas import BadModel, BadOptions, Score
-from segue.training.m3seg.pretrained import Pretrained, own_pooling
-from segue.training.m3seg.segment_encoder import Learner, SegmentEncoder
 from tests.speech import newscast
 
 LIVE = Options(method="m3seg", profile="news")

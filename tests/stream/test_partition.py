@@ -11,7 +11,8 @@ from aiokafka import ConsumerRecord
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from segue.engine import Engine, Options
+from segue.engine import Options
+from segue.library import Engine
 from segue.schemas import BadSnapshot, End, Start, Utterance, Word
 from segue.stream.claims import Claims
 from segue.stream.partition import Partition

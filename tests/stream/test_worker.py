@@ -266,7 +266,7 @@ async def test_state_that_is_not_this_worker_s_is_refused_and_left_alone(rig):
 
 async def test_a_stream_that_breaks_the_engine_does_not_stop_its_partition(rig):
     hook = (
-        "from segue.engine import Engine; from segue.cli import main; process = Engine.process\n"
+        "from segue.library import Engine; from segue.cli import main; process = Engine.process\n"
         "def brittle(self, events, positions=None):\n"
         "    outputs = process(self, events, positions)\n"
         "    assert all(event.stream != 'poison' for event in events), 'SECRET'\n"

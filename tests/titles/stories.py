@@ -1,6 +1,6 @@
 """Short stories, written for these tests, and their units."""
 
-from segue.engine.assemble import Assembler
+from segue.engine.transcript.assemble import Assembler
 from segue.schemas import Utterance
 from segue.schemas.words import split_words
 

@@ -9,8 +9,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from segue.engine.describe import Notes
-from segue.evaluation.articles import as_recognised
+from segue.corpora.articles import as_recognised
+from segue.engine.annotate.titles import Notes
+from segue.models.title_model import shipped_titles
 from tests.titles.stories import STORIES, units_of
 
 SUBJECTS = {
@@ -27,9 +28,9 @@ VOCABULARY = " ".join(STORIES.values()).split()
 
 def describe(lines, language=None, notes=None):
     notes, units = notes or Notes(), units_of(lines)
-    first = notes.open(units[:8], language)
-    notes.add(units, language)
-    return first, notes.close(language)
+    first = notes.open(units[:8], language, shipped_titles())
+    notes.add(units, language, shipped_titles())
+    return first, notes.close(language, shipped_titles())
 
 
 def rambling(seed, lines, vocabulary=VOCABULARY):
@@ -114,12 +115,12 @@ def test_any_text_gets_a_title(lines, language):
 def test_batching_and_snapshots_change_nothing(seed, batch, plain):
     units = units_of(rambling(seed, 150, STORIES["en"].split() if plain else VOCABULARY))
     whole, parts = Notes(), Notes()
-    whole.add(units, None)
+    whole.add(units, None, shipped_titles())
     for start in range(0, len(units), batch):
-        parts.add(units[start : start + batch], None)
+        parts.add(units[start : start + batch], None, shipped_titles())
         parts = msgspec.json.decode(msgspec.json.encode(parts), type=Notes)
     assert parts == whole
-    assert parts.close(None) == whole.close(None)
+    assert parts.close(None, shipped_titles()) == whole.close(None, shipped_titles())
 
 
 def test_the_hash_seed_changes_nothing():
@@ -148,7 +149,7 @@ def test_notes_stay_small(vocabulary):
     notes, largest = Notes(), b""
     describe(rambling(1, 50, vocabulary), notes=notes)
     for unit in units_of(rambling(0, 600, vocabulary)):
-        notes.add([unit], None)
+        notes.add([unit], None, shipped_titles())
         largest = max(largest, msgspec.json.encode(notes), key=len)
     assert len(largest) < 8192
     tracemalloc.start()

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from segue.evaluation.corpus import Document, Line
+from segue.corpora.documents import Document, Line
 from segue.evaluation.titles import overlap, report, topics
 from tests.titles.stories import STORIES
 
@@ -29,16 +29,16 @@ def test_the_report_rates_each_method_on_the_titled_segments():
 
 def test_training_writes_a_model_that_rates_phrases_as_torch_does(tmp_path):
     torch = pytest.importorskip("torch")
-    from segue.engine.describe.digest import Digest
-    from segue.engine.describe.model import TitleModel
-    from segue.engine.describe.phrases import MOST_WORDS, list_phrases, rate
+    from segue.engine.annotate.titles.digest import Digest
+    from segue.engine.annotate.titles.phrases import MOST_WORDS, list_phrases, rate
+    from segue.models.title_model import read_titles
     from segue.training.titles.examples import Example
     from segue.training.titles.network import NEVER, padded
     from segue.training.titles.recipe import Source, train
 
     documents = [document("en", "Dock workers' strike")] * 6
     rater = train([Source(documents, "en", 1.0)], tmp_path, epochs=3)
-    model, digest = TitleModel(tmp_path), Digest()
+    model, digest = read_titles(tmp_path), Digest()
     digest.add(list(topics(documents[0]))[1].units, "en", model)
     evidence = digest.evidence("en", model, whole=True)
     phrases = list_phrases(evidence, ())

@@ -10,11 +10,11 @@ import torch
 from click.testing import CliRunner
 
 from segue.cli import main
-from segue.engine.encoder import MINILM, shared_encoder
-from segue.engine.folders import SHIPPED
-from segue.engine.fused.features import CUE_SLOTS, LEAD_IN, PAST, SIGNALS
-from segue.engine.fused.reviewer import Reviewer
-from segue.engine.runtime import Network
+from segue.methods.fused.features import CUE_SLOTS, LEAD_IN, PAST, SIGNALS
+from segue.methods.fused.reviewer import Reviewer
+from segue.models.encoder import MINILM, shared_encoder
+from segue.models.folders import SHIPPED
+from segue.models.runtime import Network
 from segue.training.checkpoints import Checkpoint
 from segue.training.fused import fit
 from segue.training.fused.folder import read_networks

@@ -7,7 +7,7 @@ labels of the documents that it segments.
 from importlib import import_module
 from typing import NamedTuple
 
-from segue.evaluation.corpus import Document
+from segue.corpora.documents import Document
 from segue.schemas.errors import needs_extra
 
 

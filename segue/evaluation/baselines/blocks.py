@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from segue.engine.m3seg.tiling import depth_scores
+from segue.corpora.documents import Document
 from segue.engine.scorer import Floats
 from segue.engine.vectors import unit_length
-from segue.evaluation.corpus import Document
+from segue.methods.m3seg.tiling import depth_scores
 from segue.schemas.inputs import Profile
 
 BLOCK_WORDS = 20

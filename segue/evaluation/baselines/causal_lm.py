@@ -7,7 +7,7 @@ from tqdm import tqdm
 
 from segue.engine.scorer import Floats
 from segue.evaluation.baselines.blocks import Task
-from segue.training.m3seg.pretrained import load_pretrained
+from segue.models.torch_encoder import load_pretrained
 
 DEFAULT_MODEL = "distilbert/distilgpt2"
 WINDOW_TOKENS = 256

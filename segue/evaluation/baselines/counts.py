@@ -5,8 +5,8 @@ from typing import Any
 
 from sklearn.feature_extraction.text import CountVectorizer
 
-from segue.engine.bilstm.lexicon import plain_words
 from segue.evaluation.baselines.blocks import Blocks, Task
+from segue.methods.bilstm.lexicon import plain_words
 from segue.schemas import BadEvent
 
 PASSAGE_WORDS = 200

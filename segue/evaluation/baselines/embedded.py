@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from tqdm import tqdm
 
-from segue.engine.encoder import MINILM, MULTILINGUAL_MINILM, shared_encoder
 from segue.engine.scorer import Floats
 from segue.evaluation.baselines.blocks import Blocks, Task
+from segue.models.encoder import MINILM, MULTILINGUAL_MINILM, shared_encoder
 
 
 def embedded_blocks(task: Task) -> Iterator[tuple[Blocks, Floats]]:

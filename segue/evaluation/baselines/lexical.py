@@ -10,9 +10,9 @@ from sklearn.decomposition import LatentDirichletAllocation
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 from tqdm import tqdm
 
+from segue.corpora.documents import Document
 from segue.evaluation.baselines.blocks import Blocks, Task
 from segue.evaluation.baselines.counts import counter, passages
-from segue.evaluation.corpus import Document
 
 TOPICS = 100
 PASSAGES_FOR_A_TOPIC = 10

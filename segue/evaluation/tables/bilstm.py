@@ -5,9 +5,9 @@ from itertools import cycle
 
 from msgspec.structs import replace
 
+from segue.corpora.documents import Document
+from segue.corpora.feeds import with_word_errors
 from segue.engine import Options
-from segue.evaluation.corpus import Document
-from segue.evaluation.feeds import with_word_errors
 from segue.evaluation.live import options_for, run_live
 from segue.evaluation.metrics import Tally, tally
 from segue.evaluation.tables.layout import Entry, Settings, table

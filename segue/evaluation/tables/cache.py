@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from segue.engine.scorer import Floats
-from segue.training.m3seg.pretrained import POOLINGS, Pretrained
+from segue.models.torch_encoder import POOLINGS, Pretrained
 
 FILE = "embeddings-v1.sqlite"
 

@@ -5,9 +5,9 @@ from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
-from segue.evaluation.articles import read_labelled
+from segue.corpora.articles import read_labelled
+from segue.corpora.documents import Document
 from segue.evaluation.baselines import BASELINES
-from segue.evaluation.corpus import Document
 from segue.evaluation.metrics import Tally, interval, summarise, tally
 from segue.evaluation.report import markdown
 

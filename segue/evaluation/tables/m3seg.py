@@ -5,19 +5,19 @@ from functools import lru_cache
 
 import numpy as np
 
+from segue.corpora.documents import Document
 from segue.engine import Options
-from segue.engine.encoder import MINILM
-from segue.engine.m3seg import fit_segments
-from segue.engine.m3seg.mig import DELTA
-from segue.engine.m3seg.offline import OfflineScorer, SegmentModel
 from segue.evaluation.baselines import BASELINES
-from segue.evaluation.corpus import Document
 from segue.evaluation.live import options_for, run_live
 from segue.evaluation.metrics import Tally
 from segue.evaluation.plots import plot_thresholds
 from segue.evaluation.sweep import Sweep
 from segue.evaluation.tables.cache import CachedEncoder
 from segue.evaluation.tables.layout import Entry, Settings, table
+from segue.methods.m3seg import fit_segments
+from segue.methods.m3seg.mig import DELTA
+from segue.methods.m3seg.offline import OfflineScorer, SegmentModel
+from segue.models.encoder import MINILM
 
 MEETINGS = ("ami", "icsi")
 CORPORA = (*MEETINGS, "voa_newscasts", "bbc_asr")

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
-from segue.engine.bilstm.model import Head
+from segue.methods.bilstm.model import Head
 from segue.training.bilstm.network import Bilstm, LstmState, flipped_sigmoid_loss, softmin_loss
 from segue.training.bilstm.recipe import Recipe
 from segue.training.bilstm.samples import Batch, Rows, batches

@@ -8,7 +8,7 @@ import torch
 from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor, nn
 
-from segue.engine.bilstm.model import DIRECTIONS, network_path
+from segue.methods.bilstm.model import DIRECTIONS, network_path
 
 SIZE = 200
 DROPOUT = 0.5

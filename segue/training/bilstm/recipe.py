@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from segue.engine.bilstm.model import Head
+from segue.methods.bilstm.model import Head
 
 ROUNDS = 30
 # Spoken stories seldom open with a news agency's lead, so the network must not lean on one.

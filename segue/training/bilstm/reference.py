@@ -5,8 +5,8 @@ from itertools import accumulate
 
 import torch
 
-from segue.engine.bilstm.lexicon import Lexicon
-from segue.engine.bilstm.scorer import lookahead_end
+from segue.methods.bilstm.lexicon import Lexicon
+from segue.methods.bilstm.scorer import lookahead_end
 from segue.training.bilstm.network import Bilstm
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from segue.engine.bilstm.model import Head
+from segue.methods.bilstm.model import Head
 
 Sentence = TypeVar("Sentence")
 Rows = Sequence[Sequence[int]]

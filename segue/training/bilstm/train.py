@@ -11,16 +11,16 @@ import torch
 from msgspec.structs import replace
 from xxhash import xxh3_64_hexdigest
 
+from segue.corpora.articles import concatenations, read_articles, sentences, split_articles
+from segue.corpora.documents import Document
 from segue.engine import Options
-from segue.engine.bilstm.lexicon import FILE, Lexicon
-from segue.engine.bilstm.model import Calibration, Config, Head, Model
-from segue.engine.bilstm.scorer import BilstmScorer
-from segue.engine.folders import write_config
-from segue.evaluation.articles import concatenations, read_articles, sentences, split_articles
-from segue.evaluation.corpus import Document
 from segue.evaluation.live import run_live
 from segue.evaluation.metrics import Summary, summarise
 from segue.evaluation.sweep import Sweep
+from segue.methods.bilstm.lexicon import FILE, Lexicon
+from segue.methods.bilstm.model import Calibration, Config, Head, Model
+from segue.methods.bilstm.scorer import BilstmScorer
+from segue.models.folders import write_config
 from segue.schemas import BadEvent, BadOptions
 from segue.training.bilstm.fit import Fit, Source
 from segue.training.bilstm.network import SIZE, export

@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from segue.engine.bilstm.lexicon import Lexicon, cased_words, plain_words
-from segue.engine.encoder import MINILM, MULTILINGUAL_MINILM
 from segue.engine.scorer import Floats
 from segue.engine.vectors import unit_length
+from segue.methods.bilstm.lexicon import Lexicon, cased_words, plain_words
+from segue.models.encoder import MINILM, MULTILINGUAL_MINILM
+from segue.models.torch_encoder import Pretrained
 from segue.schemas import BadOptions
 from segue.schemas.errors import needs_extra
 from segue.training.bilstm.network import SIZE
 from segue.training.bilstm.recipe import Recipe
-from segue.training.m3seg.pretrained import Pretrained
 
 Article = Sequence[str]
 

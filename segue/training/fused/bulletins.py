@@ -11,7 +11,7 @@ from pathlib import Path
 
 import msgspec
 
-from segue.evaluation.corpus import Document, Line
+from segue.corpora.documents import Document, Line
 from segue.schemas import BadOptions
 
 Article = Sequence[str]

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from segue.engine.fused import features
-from segue.engine.fused.features import PROFILES, VIEW_LENGTHS, Indices
-from segue.engine.fused.frontend import Frontend
 from segue.engine.options import DEFAULT_DELAYS
 from segue.engine.scorer import Floats
-from segue.engine.units import Unit
+from segue.engine.transcript.units import Unit
+from segue.methods.fused import features
+from segue.methods.fused.features import PROFILES, VIEW_LENGTHS, Indices
+from segue.methods.fused.frontend import Frontend
 from segue.schemas.words import WORDS_PER_SECOND
 from segue.training.fused.bulletins import phrase_book
 from segue.training.fused.sources import Source, Transcript, assembled

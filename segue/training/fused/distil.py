@@ -9,9 +9,9 @@ import torch
 from torch.nn import functional
 from tqdm import trange
 
-from segue.engine.encoder import Encoder
-from segue.engine.fused.config import TOPIC_WIDTH
-from segue.engine.fused.lexicon import Lexicon
+from segue.methods.fused.config import TOPIC_WIDTH
+from segue.methods.fused.lexicon import Lexicon
+from segue.models.encoder import Encoder
 from segue.training.fused.sources import Source
 
 UNITS_PER_SOURCE = 60_000

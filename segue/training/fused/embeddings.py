@@ -7,9 +7,9 @@ from platformdirs import user_cache_path
 from tqdm import tqdm
 from xxhash import xxh3_64_hexdigest, xxh3_64_intdigest
 
-from segue.engine.encoder import Encoder
-from segue.engine.pretrained import converted
 from segue.engine.scorer import Floats
+from segue.models.encoder import Encoder
+from segue.models.pretrained import converted
 
 TEXTS_PER_SHARD = 20_000
 

@@ -9,10 +9,10 @@ from torch import Tensor
 from torch.nn import functional
 from tqdm import tqdm
 
-from segue.engine.fused import features
-from segue.engine.fused.buffer import quantised
-from segue.engine.fused.config import LOCAL_STEPS, TOPIC_STEPS
-from segue.engine.fused.features import LEAD_IN, PAST
+from segue.methods.fused import features
+from segue.methods.fused.buffer import quantised
+from segue.methods.fused.config import LOCAL_STEPS, TOPIC_STEPS
+from segue.methods.fused.features import LEAD_IN, PAST
 from segue.training.checkpoints import Checkpoint
 from segue.training.fused.dataset import STREAMS_PER_BATCH, Batch, Dataset
 from segue.training.fused.networks import Fused

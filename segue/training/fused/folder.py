@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from safetensors.torch import load_file, save
 from xxhash import xxh3_64
 
-from segue.engine.fused.config import LOCAL_WIDTH, STATE_WIDTH, TOPIC_WIDTH
-from segue.engine.fused.features import CUE_SLOTS, LEAD_IN, PAST, SIGNALS
+from segue.methods.fused.config import LOCAL_WIDTH, STATE_WIDTH, TOPIC_WIDTH
+from segue.methods.fused.features import CUE_SLOTS, LEAD_IN, PAST, SIGNALS
 from segue.training.export import export
 from segue.training.fused.networks import Fused
 

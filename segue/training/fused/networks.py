@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from segue.engine.fused.config import (
+from segue.methods.fused.config import (
     LOCAL_STEPS,
     LOCAL_WIDTH,
     OWN_WIDTH,
@@ -15,7 +15,7 @@ from segue.engine.fused.config import (
     TOPIC_STEPS,
     TOPIC_WIDTH,
 )
-from segue.engine.fused.features import LEAD_IN, PAST, PROFILES, SIGNAL_COLUMNS, SIGNALS
+from segue.methods.fused.features import LEAD_IN, PAST, PROFILES, SIGNAL_COLUMNS, SIGNALS
 
 CUE_WIDTH = 32
 MEANING_WIDTH = 32

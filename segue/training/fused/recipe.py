@@ -4,8 +4,8 @@ from pathlib import Path
 
 import msgspec
 
-from segue.engine.fused.config import Review
-from segue.engine.fused.features import VIEW_LENGTHS
+from segue.methods.fused.config import Review
+from segue.methods.fused.features import VIEW_LENGTHS
 from segue.schemas import BadOptions
 from segue.schemas.inputs import Profile
 

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from segue.engine import Engine, Options
-from segue.engine.fused.features import VIEW_LENGTHS
+from segue.engine import Options
 from segue.engine.scorer import Job, Ratings, Scorer, Tuning
-from segue.engine.units import Unit
+from segue.engine.transcript.units import Unit
+from segue.library import Engine
+from segue.methods.fused.features import VIEW_LENGTHS
 from segue.schemas import InputEvent
 from segue.schemas.inputs import Granularity, Profile
 

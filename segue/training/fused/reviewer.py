@@ -12,11 +12,11 @@ from torch.nn import functional
 from tqdm import tqdm
 
 from segue.engine import Options
-from segue.engine.encoder import Encoder
-from segue.engine.fused.lexicon import Lexicon
-from segue.engine.fused.reviewer import FILES, SIDE_TOKENS, Pair, pair
-from segue.engine.quantise import quantised_bert
 from segue.engine.scorer import Scorer
+from segue.methods.fused.lexicon import Lexicon
+from segue.methods.fused.reviewer import FILES, SIDE_TOKENS, Pair, pair
+from segue.models.encoder import Encoder
+from segue.models.quantise import quantised_bert
 from segue.training.checkpoints import Checkpoint
 from segue.training.fused.dataset import unit_labels
 from segue.training.fused.recipe import Recipe

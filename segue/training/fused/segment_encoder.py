@@ -5,8 +5,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from segue.engine.fused.config import TOPIC_WIDTH
-from segue.engine.fused.features import Indices
+from segue.methods.fused.config import TOPIC_WIDTH
+from segue.methods.fused.features import Indices
 from segue.training.fused.dataset import Dataset
 from segue.training.fused.networks import Reader, pooling_weight
 

@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
+from segue.corpora import feeds
+from segue.corpora.articles import read_articles, split_articles
+from segue.corpora.documents import Document, Line, read_split
 from segue.engine import Options
-from segue.engine.encoder import Encoder
-from segue.engine.fused.frontend import Frontend
-from segue.engine.units import Unit
-from segue.evaluation import feeds
-from segue.evaluation.articles import read_articles, split_articles
-from segue.evaluation.corpus import Document, Line, read_split
+from segue.engine.transcript.units import Unit
+from segue.methods.fused.frontend import Frontend
+from segue.models.encoder import Encoder
 from segue.schemas import InputEvent
 from segue.training.fused import bulletins
 from segue.training.fused.recipe import Articles, Recipe

@@ -11,14 +11,14 @@ import torch
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from segue.engine.folders import CONFIG_FILE, read_config, write_config
-from segue.engine.fused.config import FusedConfig, Setting
-from segue.engine.fused.features import PROFILES
-from segue.engine.fused.frontend import Frontend
-from segue.engine.fused.reviewer import FILES as REVIEWER_FILES
-from segue.engine.fused.scorer import FusedScorer
-from segue.evaluation.articles import read_labelled
-from segue.evaluation.corpus import Document
+from segue.corpora.articles import read_labelled
+from segue.corpora.documents import Document
+from segue.methods.fused.config import FusedConfig, Setting
+from segue.methods.fused.features import PROFILES
+from segue.methods.fused.frontend import Frontend
+from segue.methods.fused.reviewer import FILES as REVIEWER_FILES
+from segue.methods.fused.scorer import FusedScorer
+from segue.models.folders import CONFIG_FILE, read_config, write_config
 from segue.schemas import BadEvent, BadOptions
 from segue.schemas.inputs import Granularity, Profile
 from segue.training.checkpoints import Checkpoint

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
+from segue.corpora.documents import Document
 from segue.engine import Options
 from segue.engine.decide import decide
-from segue.engine.fused.config import Setting
 from segue.engine.scorer import Scorer, Tuning
 from segue.engine.session import OpenSegment
 from segue.engine.vectors import sigmoid
-from segue.evaluation.corpus import Document
 from segue.evaluation.metrics import Summary, correctness, summarise, tally
+from segue.methods.fused.config import Setting
 from segue.schemas.inputs import Granularity, Profile
 from segue.training.fused.recording import record
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from segue.evaluation.corpus import Document, Line
+from segue.corpora.documents import Document, Line
 
 _NAME = re.compile(r"(?<=[a-z] )[A-Z][a-z]+ [A-Z][a-z]+\b")
 _PLACE = re.compile(r"(?:(?<= in )|(?<= à ))[A-Z][a-z]+\b")

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from segue.engine.describe import EARLIER_TERMS
-from segue.engine.describe.digest import Digest
-from segue.engine.describe.grammar import Role
-from segue.engine.describe.model import Floats, Lexicon, TitleModel
-from segue.engine.describe.phrases import CONTEXT, MOST_WORDS, Integers, Phrases, list_phrases
+from segue.engine.annotate.titles import EARLIER_TERMS
+from segue.engine.annotate.titles.digest import Digest
+from segue.engine.annotate.titles.grammar import Role
+from segue.engine.annotate.titles.model import Floats, Lexicon, TitleModel
+from segue.engine.annotate.titles.phrases import CONTEXT, MOST_WORDS, Integers, Phrases, list_phrases
 from segue.evaluation.titles import Topic, stem
 from segue.training.titles.words import AFTER, BEFORE, KNOWN, NAME
 

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
-from segue.engine.describe.model import Floats, Network
-from segue.engine.describe.phrases import CONTEXT, MOST_CONTENT_WORDS, MOST_WORDS, SIGNS
+from segue.engine.annotate.titles.model import Floats, Network
+from segue.engine.annotate.titles.phrases import CONTEXT, MOST_CONTENT_WORDS, MOST_WORDS, SIGNS
 from segue.training.titles.examples import Example
 from segue.training.titles.words import FEATURES
 

@@ -10,13 +10,14 @@ import numpy as np
 import torch
 from safetensors.numpy import save
 
-from segue.engine.describe.grammar import Role
-from segue.engine.describe.model import METHOD, WEIGHTS_FILE, Config, Floats, Lexicon, TitleModel
-from segue.engine.describe.text import spaced
-from segue.engine.folders import write_config
-from segue.evaluation.corpus import Document, read_split
-from segue.evaluation.feeds import without_punctuation
+from segue.corpora.documents import Document, read_split
+from segue.corpora.feeds import without_punctuation
+from segue.engine.annotate.titles.grammar import Role
+from segue.engine.annotate.titles.model import Floats, Lexicon
+from segue.engine.annotate.titles.text import spaced
 from segue.evaluation.titles import Topic, headlined_articles, stem, topics
+from segue.models.folders import write_config
+from segue.models.title_model import METHOD, WEIGHTS_FILE, Config, read_titles
 from segue.training.titles.broadcast import as_broadcast
 from segue.training.titles.examples import Example, examples, title_stems
 from segue.training.titles.network import PhraseRater, fit, term_weights
@@ -60,7 +61,7 @@ def train(sources: Sequence[Source], out: Path, epochs: int) -> PhraseRater:
 
     # Each stage reads what the one before it saved, through the engine's own code.
     _save(out, words, np.ones(len(features), np.float32), rater)
-    model = TitleModel(out)
+    model = read_titles(out)
     uses = [
         (*_term_uses(topic, model.lexicon(source.language), first_rows[source.language]), source.weight)
         for source, documents in zip(sources, found, strict=True)
@@ -71,9 +72,9 @@ def train(sources: Sequence[Source], out: Path, epochs: int) -> PhraseRater:
     weights = term_weights(features, [topic for topic in uses if topic[1]])
     weights[: len(Role)] = np.median(weights)
     _save(out, {}, weights, rater)
-    blind = TitleModel(out)
+    blind = read_titles(out)
     _save(out, words, weights, rater)
-    model = TitleModel(out)
+    model = read_titles(out)
 
     def source_examples(
         source: Source, documents: list[list[Topic]], rng: random.Random

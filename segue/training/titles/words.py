@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from segue.engine.describe.grammar import STOP, Role, roles
-from segue.engine.describe.model import ENDING_MARK, NUMBER, Floats
-from segue.engine.describe.text import spaced
+from segue.engine.annotate.titles.grammar import STOP, Role, roles
+from segue.engine.annotate.titles.model import ENDING_MARK, NUMBER, Floats
+from segue.engine.annotate.titles.text import spaced
 
 LEAST_USES = {"en": 4, "fr": 2}
 LEAST_ENDING_USES = 25

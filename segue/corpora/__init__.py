@@ -1,0 +1,1 @@
+"""Labelled documents, and the degraded feeds made from them."""

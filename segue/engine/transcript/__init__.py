@@ -1,0 +1,1 @@
+"""Which words count, and at what time."""

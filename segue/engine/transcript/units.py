@@ -1,0 +1,33 @@
+"""The unit: a few words that are embedded together. A boundary can fall only in the gap before one."""
+
+from msgspec import Struct
+
+from segue.engine.transcript.voices import Voice
+
+
+class Unit(Struct, array_like=True, gc=False):
+    """At most a sentence. Its times are estimates where the speech was untimed."""
+
+    text: str
+    """The words as they came, joined by single spaces."""
+    words: int
+    offset: int
+    """How many words of the stream came before it."""
+    time: float
+    """When its first word starts. It never goes back from one unit to the next."""
+    until: float
+    """When its last word starts: a gap may look at the unit only if this is within the gap's delay."""
+    timed: bool
+    pause: float | None
+    """Seconds of silence before it, or None if unknown."""
+    turn: bool | None
+    """Whether the speaker changed, or None if unknown."""
+    opens: bool
+    """Whether it opens an utterance or a sentence, and is not the rest of one."""
+    voice: Voice | None = None
+    late: bool = False
+    """It began before the previous unit did, so a boundary here would go back in time."""
+    forced: bool = False
+    """A `break` came before it."""
+    looped: bool = False
+    """The recogniser went on to repeat it, as Whisper does in silence or music."""

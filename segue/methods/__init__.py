@@ -1,0 +1,13 @@
+"""Finds the scorer for a set of options."""
+
+from importlib import import_module
+from typing import Any
+
+from segue.engine.options import Options
+from segue.engine.scorer import Scorer
+
+
+def load_scorer(options: Options) -> Scorer[Any]:
+    """Each method is the package of its name. Its `load` caches, so that streams share one scorer."""
+    scorer: Scorer[Any] = import_module(f"segue.methods.{options.method}").load(options)
+    return scorer

@@ -1,0 +1,1 @@
+"""The readers of transcript files. `segue.schemas.files` chooses among them."""

@@ -1,0 +1,1 @@
+"""The forms that outputs take on the wire."""

@@ -1,1 +1,0 @@
-"""M3Seg in torch: any pretrained encoder, and the paper's segment encoder."""
