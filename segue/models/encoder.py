@@ -1,5 +1,6 @@
 """Encode: a pretrained sentence encoder in int8. A text's vector does not depend on its batch."""
 
+from collections import OrderedDict
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -21,9 +22,8 @@ MULTILINGUAL_MINILM = (
 MAX_TOKENS = 126
 # Few enough that a layer's activations stay in the CPU's own cache.
 TOKENS_PER_PASS = 512
-# "yeah", "okay so" and their like make up a third of a meeting's utterances.
-REMEMBERED_TOKENS = 4
-REMEMBERED_TEXTS = 10_000
+# "yeah" and its like are a third of a meeting's utterances, and a correction has a stream's buffer read again.
+REMEMBERED_TEXTS = 20_000
 
 Tokens = tuple[int, ...]
 
@@ -49,7 +49,7 @@ class Encoder:
         self._positions: Floats = np.load(folder / "positions.npy")
         opening, closing = self.tokenizer.encode("").ids
         self.markers = opening, closing
-        self._remembered: dict[Tokens, Floats] = {}
+        self._remembered: OrderedDict[Tokens, Floats] = OrderedDict()
         self.width: int = self.token_vectors.shape[1]
 
     def embed(self, texts: Sequence[str]) -> Floats:
@@ -59,13 +59,11 @@ class Encoder:
         )
 
     def _embed_tokens(self, texts: Sequence[Tokens]) -> Floats:
-        if len(self._remembered) > REMEMBERED_TEXTS:
-            self._remembered.clear()
         known: dict[Tokens, Floats] = {}
         by_length: dict[int, list[Tokens]] = {}
         for text in dict.fromkeys(texts):
             if text in self._remembered:
-                known[text] = self._remembered[text]
+                known[text] = self._remembered.pop(text)
             else:
                 # Texts of one length need no padding, which would cost time and change the sums.
                 by_length.setdefault(min(len(text), MAX_TOKENS), []).append(text)
@@ -74,9 +72,10 @@ class Encoder:
             for first in range(0, len(group), step):
                 batch = group[first : first + step]
                 vectors = self._run([(self.markers[0], *text[:length], self.markers[1]) for text in batch])
-                known.update(zip(batch, vectors, strict=True))
-            if length <= REMEMBERED_TOKENS:
-                self._remembered.update({text: known[text] for text in group})
+                known.update(zip(batch, map(np.copy, vectors), strict=True))
+        self._remembered.update(known)
+        while len(self._remembered) > REMEMBERED_TEXTS:
+            self._remembered.popitem(last=False)
         return np.array([known[text] for text in texts], np.float32).reshape(len(texts), self.width)
 
     def _run(self, texts: list[Tokens]) -> Floats:

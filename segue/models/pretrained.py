@@ -1,24 +1,46 @@
-"""Fetches a pretrained encoder, converts it, and caches the result."""
+"""Fetches a pretrained model, converts it, and caches the result."""
 
 import json
 import shutil
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from platformdirs import user_cache_path
 from xxhash import xxh3_64_hexdigest
 
+from segue.engine.scorer import Floats
 from segue.schemas import BadModel
 
 CONVERSION_VERSION = 1
 _SOURCE_FILES = ("config.json", "tokenizer.json", "model.safetensors")
 
 
-def converted(name: str, revision: str | None) -> Path:
-    """The cache folder for a hub model or a local folder. Only the first call needs the network."""
+def converted(name: str, revision: str | None, layers: int | None = None) -> Path:
+    """The cache folder for a hub model or a local folder. Only the first call needs the network.
+
+    It is a BERT encoder, or with `layers`, so many layers of a Llama language model.
+    """
     local = Path(name) / "model.safetensors"
     source = f"{local.resolve()} {local.stat().st_mtime_ns}" if local.is_file() else f"{name} {revision}"
+    source += "" if layers is None else f" {layers}"
+
+    def build(draft: Path) -> None:
+        files = [Path(name) / file for file in _SOURCE_FILES]
+        config, tokenizer, weights = files if local.is_file() else download(name, revision)
+        if layers is None:
+            _convert_encoder(json.loads(config.read_bytes()), _weights(weights), draft)
+        else:
+            _convert_language_model(json.loads(config.read_bytes()), _weights(weights), layers, draft)
+        shutil.copyfile(tokenizer, draft / "tokenizer.json")
+
+    return cached_folder(name, source, build)
+
+
+def cached_folder(name: str, source: str, build: Callable[[Path], None]) -> Path:
+    """The folder that `build` fills, once for each `source`: a text that says what it is made from."""
     key = xxh3_64_hexdigest(f"{CONVERSION_VERSION} {source}".encode())
     folder = user_cache_path("segue") / "encoders" / f"{Path(name).name}-{key}"
     if not folder.is_dir():
@@ -28,42 +50,45 @@ def converted(name: str, revision: str | None) -> Path:
             with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
                 draft = Path(scratch) / "encoder"
                 draft.mkdir()
-                _convert(
-                    [Path(name) / file for file in _SOURCE_FILES]
-                    if local.is_file()
-                    else _download(name, revision),
-                    draft,
-                )
+                build(draft)
                 draft.rename(folder)
         except OSError as error:
             if not folder.is_dir():
-                raise BadModel(f"cannot prepare the encoder {name}: {error}") from error
+                raise BadModel(f"cannot prepare the model {name}: {error}") from error
     return folder
 
 
-def _download(name: str, revision: str | None) -> list[Path]:
-    from huggingface_hub import hf_hub_download
+def download(name: str, revision: str | None) -> list[Path]:
+    """A hub model's configuration, tokenizer and weights."""
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    def fetch(file: str) -> Path:
+        cached = try_to_load_from_cache(name, file, revision=revision)
+        return Path(cached if isinstance(cached, str) else hf_hub_download(name, file, revision=revision))
 
     try:
-        return [Path(hf_hub_download(name, file, revision=revision)) for file in _SOURCE_FILES]
+        return [fetch(file) for file in _SOURCE_FILES]
     except Exception as error:  # The hub raises its own errors, its HTTP client's and the OS's.
         raise BadModel(
-            f"cannot download the encoder {name} ({type(error).__name__}); --model fast needs no download"
+            f"cannot download the model {name} ({type(error).__name__}); --model fast needs no download"
         ) from error
 
 
-def _convert(files: list[Path], folder: Path) -> None:
+def _weights(path: Path) -> dict[str, Floats]:
+    import ml_dtypes  # noqa: F401 - it teaches numpy bfloat16.
     from safetensors.numpy import load_file
 
-    from segue.models.quantise import quantised_bert
+    return {
+        name.removeprefix("bert."): array.astype(np.float32, copy=False)
+        for name, array in load_file(path).items()
+    }
 
-    config = json.loads(files[0].read_bytes())
+
+def _convert_encoder(config: dict[str, Any], weights: dict[str, Floats], folder: Path) -> None:
+    from segue.models.bert import quantised_bert
+
     if (config.get("model_type"), config.get("hidden_act")) != ("bert", "gelu"):
         raise BadModel(f"the quantised encoder takes BERT models, not {config.get('model_type')}")
-    weights = {
-        name.removeprefix("bert."): array.astype(np.float32, copy=False)
-        for name, array in load_file(files[2]).items()
-    }
     (folder / "encoder.onnx").write_bytes(quantised_bert(config, weights))
     np.save(folder / "tokens.npy", weights["embeddings.word_embeddings.weight"])
     np.save(
@@ -71,4 +96,15 @@ def _convert(files: list[Path], folder: Path) -> None:
         weights["embeddings.position_embeddings.weight"]
         + weights["embeddings.token_type_embeddings.weight"][0],
     )
-    shutil.copyfile(files[1], folder / "tokenizer.json")
+
+
+def _convert_language_model(
+    config: dict[str, Any], weights: dict[str, Floats], layers: int, folder: Path
+) -> None:
+    from segue.models.llama import quantised_llama, rotation
+
+    if config.get("model_type") != "llama" or layers > config["num_hidden_layers"]:
+        raise BadModel(f"the language model must be a Llama model of at least {layers} layers")
+    (folder / "encoder.onnx").write_bytes(quantised_llama(config, weights, layers))
+    tokens = weights["model.embed_tokens.weight"] @ rotation(config["hidden_size"])
+    np.save(folder / "tokens.npy", tokens.astype(np.float16))

@@ -1,10 +1,10 @@
 """Any Hugging Face encoder, frozen, with the four ways of pooling its tokens that the paper compares."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from tqdm import tqdm
@@ -21,6 +21,16 @@ POOLINGS = ("mean", "max", "cls")
 MOST_TOKENS = 128
 TOKENS_PER_BATCH = 1024
 
+Loaded = TypeVar("Loaded")
+
+
+def _cache_first(load: Callable[[bool], Loaded]) -> Loaded:
+    """Left alone, transformers asks the hub for news of a model that it already has."""
+    try:
+        return load(True)
+    except (OSError, ValueError):
+        return load(False)
+
 
 def load_pretrained(kind: str, name: str, device: str = "cpu") -> tuple[Any, Any]:
     """A frozen model of a transformers auto class, and its tokenizer. It reads no pickle and runs no code."""
@@ -28,11 +38,16 @@ def load_pretrained(kind: str, name: str, device: str = "cpu") -> tuple[Any, Any
         raise BadOptions("--device cuda needs a GPU that torch can use")
     transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
     transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
-    try:
+
+    def load(cached: bool) -> tuple[Any, Any]:
+        settings = {"trust_remote_code": False, "local_files_only": cached}
         model = getattr(transformers, kind).from_pretrained(
-            name, use_safetensors=True, trust_remote_code=False, dtype=torch.float32
+            name, use_safetensors=True, dtype=torch.float32, **settings
         )
-        tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+        return model, transformers.AutoTokenizer.from_pretrained(name, **settings)
+
+    try:
+        model, tokenizer = _cache_first(load)
     except (OSError, ValueError) as error:
         raise BadModel(f"cannot load '{name}': {str(error).splitlines()[0]}") from error
     return model.to(device).eval().requires_grad_(False), tokenizer
@@ -85,7 +100,11 @@ def shared_pretrained(name: str, device: str) -> Pretrained:
 def own_pooling(name: str) -> str:
     """The pooling that a Sentence-BERT model was trained with."""
     try:
-        path = transformers.utils.hub.cached_file(name, "1_Pooling/config.json")
+        path = _cache_first(
+            lambda cached: transformers.utils.hub.cached_file(
+                name, "1_Pooling/config.json", local_files_only=cached
+            )
+        )
         config = json.loads(Path(path or "").read_bytes())
     except (OSError, ValueError) as error:
         raise BadOptions(f"--pooling sentence needs a Sentence-BERT encoder, and '{name}' is none") from error
