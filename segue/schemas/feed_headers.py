@@ -44,7 +44,7 @@ def labels(headers: Mapping[str, bytes]) -> dict[str, int]:
 
 
 def is_another_use(headers: Mapping[str, bytes], known: dict[str, int]) -> bool:
-    """Whether a label has changed, with no `session` to say that the stream goes on. New ones join `known`."""
+    """Whether a label has changed, with no `session` to hold the stream together. New ones join `known`."""
     if headers.get("session"):
         return False
     given = labels(headers)
