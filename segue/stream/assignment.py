@@ -123,5 +123,5 @@ class Assignment(ConsumerRebalanceListener):  # type: ignore[misc]
         if (owner := self.owners.get(source)) and owner.partition:
             message = "the input no longer holds the next record, so reading goes on from its start"
             notice("input-lost", message, partition=source.partition, wanted=owner.fetched, first=first)
-            owner.partition.ledger.restart_at(first)
+            owner.partition.journal.restart_at(first)
             owner.fetched = first

@@ -11,7 +11,7 @@ from segue.schemas import SegueError
 from segue.stream import metrics
 from segue.stream.claims import Claims
 from segue.stream.connection import Connection
-from segue.stream.ledger import Commit
+from segue.stream.journal import Commit
 from segue.stream.logs import describe, log
 from segue.stream.partition import Partition
 from segue.stream.settings import Settings
@@ -135,7 +135,7 @@ class Owner:
             careful_until=self._careful_until,
         )
         self._commits = asyncio.Queue()
-        self.partition, self.fetched = partition, partition.ledger.position
+        self.partition, self.fetched = partition, partition.journal.position
         self._claims.local[number] = partition.gate.tracks
         self.idle.set()
         self.seek()

@@ -13,7 +13,7 @@ from segue.schemas.words import split_words
 from segue.stream import metrics
 from segue.stream.claims import Claims
 from segue.stream.gate import Gate, Refusal, decode, stream_key
-from segue.stream.ledger import Commit, Ledger, stored
+from segue.stream.journal import Commit, Journal, stored
 from segue.stream.logs import describe, log, notice, seldom
 from segue.stream.records import (
     FEED_PREFIX,
@@ -50,7 +50,7 @@ class Partition:
         careful_until: int = 0,
     ) -> None:
         self.number = number
-        self.ledger = Ledger(number, settings, state, first)
+        self.journal = Journal(number, settings, state, first)
         self.gate = Gate(number, settings, engine.options, claims)
         self.hearing = Hearing()
         self._settings = settings
@@ -70,8 +70,8 @@ class Partition:
 
     def apply(self, records: Sequence[ConsumerRecord], position: int) -> None:
         """Process records. `position` is the offset of the next one."""
-        gate, now, changed = self.gate, self.hearing.seconds, self.ledger.changed
-        checkpoint, max_bytes = self.ledger.checkpoint, self._settings.max_event_bytes
+        gate, now, changed = self.gate, self.hearing.seconds, self.journal.changed
+        checkpoint, max_bytes = self.journal.checkpoint, self._settings.max_event_bytes
         refused = set(checkpoint.refused)
         events: list[InputEvent] = []
         sources: list[ConsumerRecord] = []
@@ -106,11 +106,11 @@ class Partition:
                     sources.append(record)
                 else:
                     self._keys.add(event.stream)
-        if self.ledger.position < self._careful_until:
+        if self.journal.position < self._careful_until:
             self._process_apart(events, sources)
         elif events:
             self._emit(self._engine.process(events, _Positions(sources)))
-        self.ledger.position = position
+        self.journal.position = position
         metrics.RECORDS.inc(len(records))
         texts = [event.text for event in events if isinstance(event, Speech) and event.final]
         metrics.WORDS.inc(len(split_words(" ".join(texts))))
@@ -137,13 +137,13 @@ class Partition:
 
     def step(self, events: list[InputEvent]) -> None:
         """Apply the worker's own ticks and ends, and record each with its place in the input."""
-        ledger = self.ledger
-        place = [("segue.partition", b"%d" % self.number), ("segue.offset", b"%d" % ledger.position)]
+        journal = self.journal
+        place = [("segue.partition", b"%d" % self.number), ("segue.offset", b"%d" % journal.position)]
         for event in events:
             value = msgspec.json.encode(event)
-            ledger.outbox.append(Outgoing(self._settings.ticks, event.stream.encode(), value, place))
-            ledger.changed.add(event.stream)
-            ledger.emitting.add(event.stream)
+            journal.outbox.append(Outgoing(self._settings.ticks, event.stream.encode(), value, place))
+            journal.changed.add(event.stream)
+            journal.emitting.add(event.stream)
             metrics.TICKS.labels(type(event).__name__.lower()).inc()
             if isinstance(event, End):
                 del self.gate.tracks[event.stream]
@@ -156,8 +156,8 @@ class Partition:
 
     def commit(self, full: bool) -> Commit:
         """Take all that must be written in the next transaction."""
-        ledger, engine = self.ledger, self._engine
-        streams = ledger.changed if full or ledger.needs_full or ledger.crowded else ledger.emitting
+        journal, engine = self.journal, self._engine
+        streams = journal.changed if full or journal.needs_full or journal.crowded else journal.emitting
         snapshots: dict[str, bytes | None] = dict.fromkeys(streams)
         live = [stream for stream in streams if stream in engine.streams]
         for stream, snapshot in zip(live, engine.snapshots(live), strict=True):
@@ -171,11 +171,11 @@ class Partition:
                 )
                 self.step([End(stream=stream)])
                 return self.commit(full=True)
-        return ledger.commit(snapshots, self._feed_snapshots() if streams is ledger.changed else None)
+        return journal.commit(snapshots, self._feed_snapshots() if streams is journal.changed else None)
 
     def _feed_snapshots(self) -> dict[str, bytes | None]:
         snapshots: dict[str, bytes | None] = {}
-        for name in self._keys | self.ledger.changed | self.ledger.checkpoint.ahead.keys():
+        for name in self._keys | self.journal.changed | self.journal.checkpoint.ahead.keys():
             snapshot = self._decoder.snapshot(name)
             has_room = (
                 name in self._feeds
@@ -195,7 +195,7 @@ class Partition:
         # The decoder's state is saved only in full commits, and reading the input again would not redo this.
         self._decoder.forget(name)
         self._keys.add(name)
-        self.ledger.needs_full = True
+        self.journal.needs_full = True
 
     def _process_apart(self, events: list[InputEvent], sources: list[ConsumerRecord]) -> None:
         turns: dict[str, list[int]] = {}
@@ -216,7 +216,7 @@ class Partition:
             )
             self._engine.forget(stream)
             self.gate.tracks.pop(stream, None)
-            self.ledger.needs_full = True
+            self.journal.needs_full = True
             for record in {record.offset: record for record in sources}.values():
                 self._refuse(record, Refusal("engine", f"the engine failed: {type(error).__name__}"))
         else:
@@ -225,15 +225,15 @@ class Partition:
     def _emit(self, outputs: list[OutputEvent]) -> None:
         for output in outputs:
             if (record := output_record(output, self._settings)) is not None:
-                self.ledger.outbox.append(record)
-                self.ledger.emitting.add(output.stream)
+                self.journal.outbox.append(record)
+                self.journal.emitting.add(output.stream)
 
     def _refuse(self, record: ConsumerRecord, refusal: Refusal) -> None:
         topic = self._settings.dead_letters
-        self.ledger.outbox.append(
+        self.journal.outbox.append(
             dead_letter(topic, record, refusal.code, refusal.reason, self._record_bytes)
         )
-        self.ledger.checkpoint.refused.append(record.offset)
+        self.journal.checkpoint.refused.append(record.offset)
         metrics.DEAD_LETTERS.labels(refusal.code).inc()
         if seldom(refusal.code):
             # A decoder's reason can quote the record, so it goes only to the dead-letter topic.

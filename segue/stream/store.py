@@ -9,7 +9,7 @@ from aiokafka import AIOKafkaProducer, TopicPartition
 from segue.stream import metrics
 from segue.stream.client import BATCH_BYTES, key_hash
 from segue.stream.connection import REQUEST_SECONDS, BrokerError, Connection, stop_client
-from segue.stream.ledger import Commit
+from segue.stream.journal import Commit
 from segue.stream.settings import Settings
 from segue.stream.topics import KAFKA_RECORD_BYTES, topics_of
 

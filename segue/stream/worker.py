@@ -104,7 +104,7 @@ class Worker:
         while not self._stopping:
             started = time.monotonic()
             # Outputs that wait for a transaction to end should go soon after it.
-            unsent = any(owner.partition and owner.partition.ledger.outbox for owner in self._owners.values())
+            unsent = any(owner.partition and owner.partition.journal.outbox for owner in self._owners.values())
             wait = SHORTEST_CYCLE / 4 if unsent else HOUSEKEEPING_SECONDS
             batches = await assignment.fetch(wait, self._turn_records)
             if tend := time.monotonic() - tended_at >= HOUSEKEEPING_SECONDS:
@@ -124,18 +124,18 @@ class Worker:
         for owner, partition, records, position in batches:
             if owner.partition is not partition:
                 continue
-            ledger = partition.ledger
+            journal = partition.journal
             try:
                 if records:
                     started = time.thread_time()
                     partition.apply(records, position)
                     self._resize_turns(len(records), time.thread_time() - started)
-                ledger.position = position
+                journal.position = position
                 if tend and (steps := partition.steps_for_silence()):
                     partition.step(steps)
                 if owner.idle.is_set():
-                    full = ledger.behind and self._may_checkpoint(owner, checkpoint_interval)
-                    if full or ledger.outbox or ledger.needs_full:
+                    full = journal.behind and self._may_checkpoint(owner, checkpoint_interval)
+                    if full or journal.outbox or journal.needs_full:
                         owner.commit(partition, full)
                     if full:
                         self._next_checkpoint_at = time.monotonic() + checkpoint_interval / 2 / len(batches)
@@ -146,7 +146,7 @@ class Worker:
     async def _commit_all(self) -> None:
         async def finish(owner: Owner) -> None:
             await owner.idle.wait()
-            if (partition := owner.partition) is not None and partition.ledger.behind:
+            if (partition := owner.partition) is not None and partition.journal.behind:
                 async with one_at_a_time:
                     await asyncio.to_thread(owner.commit, partition, True)
                 await owner.idle.wait()

@@ -50,8 +50,8 @@ class Run:
         self.claims.local[0] = self.partition.gate.tracks
 
     def read(self, log, count=None):
-        batch = log[self.partition.ledger.position :][:count]
-        self.partition.apply(batch, self.partition.ledger.position + len(batch))
+        batch = log[self.partition.journal.position :][:count]
+        self.partition.apply(batch, self.partition.journal.position + len(batch))
 
     def commit(self, full=True):
         for outgoing in self.partition.commit(full).records:
@@ -110,7 +110,7 @@ def test_crashes_between_any_commits_change_nothing(seed):
         for offset, name in enumerate(order)
     ]
     calm, run = Run(max_streams=3).finish(log), Run(max_streams=3)
-    while run.partition.ledger.position < len(log):
+    while run.partition.journal.position < len(log):
         run.read(log, rng.randint(1, 25))
         if rng.random() < 0.7:
             run.commit(full=rng.random() < 0.25)
@@ -208,7 +208,7 @@ def test_a_recogniser_that_sends_only_long_utterances_is_given_longer():
     assert not run.partition.steps_for_silence()
     run.partition.hearing.seconds = 24 + 18
     run.partition.step(run.partition.steps_for_silence())
-    assert run.partition.ledger.outbox and not run.partition.steps_for_silence()
+    assert run.partition.journal.outbox and not run.partition.steps_for_silence()
 
 
 def test_time_passes_only_while_the_partition_is_heard():
@@ -244,7 +244,7 @@ def test_state_of_format_version_1_is_read():
         key.encode(): value for key, value in msgspec.json.decode(stored, type=dict[str, bytes]).items()
     }
     run.restore()
-    assert run.partition.ledger.position == 20
+    assert run.partition.journal.position == 20
     last = run.finish(stored_log()).outputs()[-1]
     assert last["session"] == "0-1" and run.refusals() == [(61, "unreadable")]
     assert last["end_offset"] == sum(len(event.text.split()) for event in islice(speech.utterances("a"), 60))
@@ -277,7 +277,7 @@ def test_a_snapshot_of_the_default_model_is_at_most_32_kb():
     log = records(
         msgspec.structs.replace(word, id=n) for n, word in enumerate(islice(speech.words("a"), 3000))
     )
-    while run.partition.ledger.position < len(log):
+    while run.partition.journal.position < len(log):
         run.read(log, 200)
         run.commit()
         assert len(run.state[b"stream/a"]) <= 32_000

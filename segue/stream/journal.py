@@ -39,7 +39,7 @@ def stored(state: Mapping[bytes, bytes], prefix: bytes) -> dict[str, bytes]:
     return {key[len(prefix) :].decode(): value for key, value in state.items() if key.startswith(prefix)}
 
 
-class Ledger:
+class Journal:
     """`state` is the latest value of each key in the partition's state; with none, it starts at `first`."""
 
     def __init__(self, partition: int, settings: Settings, state: Mapping[bytes, bytes], first: int) -> None:
