@@ -1,23 +1,45 @@
 """Segue finds topic changes in live speech."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from segue.engine import Options
     from segue.library import Engine
-    from segue.schemas import Boundary, Break, End, Notice, Segment, SegueError, Start, Tick, Utterance, Word
+    from segue.schemas import (
+        Boundary,
+        Break,
+        End,
+        Hint,
+        Notice,
+        Segment,
+        SegueError,
+        Speaker,
+        Start,
+        Summary,
+        Tick,
+        Utterance,
+        Word,
+    )
+
+# Nothing phones home. onnxruntime and the hub client read these when they are first imported.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 __all__ = [
     "Boundary",
     "Break",
     "End",
     "Engine",
+    "Hint",
     "Notice",
     "Options",
     "Segment",
     "SegueError",
+    "Speaker",
     "Start",
+    "Summary",
     "Tick",
     "Utterance",
     "Word",

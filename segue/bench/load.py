@@ -90,10 +90,11 @@ def crowd(setup: Setup, method: str, kind: EventKind, profile: Profile = "meetin
 
     before = resident_bytes()
     for number in range(count):
-        memory, fingerprint, state = snapshot.unpack(starts[number % len(starts)][0])
-        memory.stream = str(number)
-        engine.restore(snapshot.pack(memory, fingerprint, state))
-    # Taking a snapshot embeds every waiting unit, so the first words after one cost too little.
+        stored = snapshot.unpack(starts[number % len(starts)][0])
+        assert isinstance(stored, snapshot.Unpacked)
+        stored.memory.transcript.stream = str(number)
+        engine.restore(snapshot.pack(stored))
+    # A restored stream's first words fill the encoder's caches.
     _feed(engine, lead_in)
     speed = _feed(engine, events)
     return Crowd(speed, count, speaking, (resident_bytes() - before) / count, snapshot_bytes)

@@ -38,11 +38,12 @@ def demo(speed: float | None, web: bool, port: int, output_format: str | None, o
 
         run(options, Settings(port=port, demo_speed=PAGE_SPEED if speed is None else speed))
         return
-    engine = Engine(options)
+    printer = Printer(output_format or "table", live=True)
+    engine = Engine(options, lines=printer.needs_lines)
     speed = TERMINAL_SPEED if speed is None else speed
     pace = f" at {speed:g} times real time" if speed else ""
     click.echo(f"Playing a made-up newscast{pace}. Each chapter shows as it is found.\n", err=True)
-    chapter(_play(speed), engine, Printer(output_format or "table", live=True))
+    chapter(_play(speed), engine, printer)
 
 
 def _play(speed: float) -> Iterator[list[InputEvent]]:

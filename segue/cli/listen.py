@@ -54,11 +54,12 @@ def listen(
         for name in ("profile", "language", "granularity", "delay", "shortest", "longest")
         if getattr(options, name) != getattr(Options(), name)
     }
-    engine = Engine(options) if connection is None else None
+    printer = Printer(output_format, live=True)
+    engine = Engine(options, lines=printer.needs_lines) if connection is None else None
     start: list[InputEvent] = [Start(stream=stream, started_at=datetime.now(UTC), **chosen)]
     batches = chain([start], transcribe(source, stream, whisper, options.language, LIVE_PIECE, demuxer))
     if engine is not None:
-        chapter(batches, engine, Printer(output_format, live=True))
+        chapter(batches, engine, printer)
     elif connection is not None:
         _publish(batches, stream, Publisher(connection, input))
 

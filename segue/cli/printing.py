@@ -9,9 +9,9 @@ from pathlib import Path
 import click
 import msgspec
 
-from segue.schemas import BadOptions, InputEvent, Notice, OutputEvent, Segment
-from segue.schemas.chapters import FORMATS, YOUTUBE_FEWEST, Transcript, one_line, place_of, title_of
-from segue.schemas.speech_log import SpeechLog
+from segue.schemas import BadOptions, InputEvent, Line, Notice, OutputEvent, Segment, Speaker
+from segue.schemas.chapters import FORMATS, YOUTUBE_FEWEST, Transcript, one_line, origin, place_of, title_of
+from segue.schemas.lines import splice
 
 OUTPUT_FORMATS = ("events", *FORMATS)
 
@@ -33,31 +33,48 @@ class Printer:
     """Prints events as they come, and each stream's chapters when it ends.
 
     `destination` is a file, or a folder that gets a file for each stream. If `live`, a table is preceded by a
-    line for each chapter as it is found.
+    line for each chapter as it is found. None of `inputs` is written over.
     """
 
     def __init__(
-        self, output_format: str | None, destination: Path | None = None, live: bool = False
+        self,
+        output_format: str | None,
+        destination: Path | None = None,
+        live: bool = False,
+        inputs: Sequence[Path] = (),
     ) -> None:
         self._format = output_format or ("table" if sys.stdout.isatty() and destination is None else "events")
         self._destination = destination
         self._live = live and self._format == "table" and destination is None
-        self._segments: defaultdict[str, list[Segment]] = defaultdict(list)
-        self._speech_log = SpeechLog()
+        self._inputs = [path for path in inputs if path.is_file()]
+        self._segments: defaultdict[str, dict[int, Segment]] = defaultdict(dict)
+        self._lines: defaultdict[str, list[Line]] = defaultdict(list)
+        self._names: defaultdict[str, dict[str, str]] = defaultdict(dict)
+        self._origins: dict[str, float] = {}
+        self._taken: set[str] = set()
         self._streams: set[str] = set()
         self._files: dict[str, Path] = {}
         self._started: set[Path] = set()
         self.finished = 0
         """How many streams have ended with some speech."""
 
+    @property
+    def needs_lines(self) -> bool:
+        """Whether the engine must give the transcript's lines."""
+        return self._format == "markdown"
+
     def write(self, events: Sequence[InputEvent], outputs: Sequence[OutputEvent]) -> None:
         """Take in a batch of events, and the outputs that it forced."""
-        if self._format == "markdown":
-            self._speech_log.add(events)
+        if self.needs_lines:
+            for event in events:
+                if isinstance(event, Speaker):
+                    self._names[event.stream][str(event.speaker)] = event.name
         printed = []
         for output in outputs:
             if isinstance(output, Notice):
                 click.echo(f"{one_line(output.stream)}: {output.message}", err=True)
+            elif isinstance(output, Line):
+                splice(self._lines[output.stream], output)
             elif self._format == "events":
                 printed.append(output)
             elif isinstance(output, Segment):
@@ -71,18 +88,21 @@ class Printer:
 
     def _add(self, segment: Segment) -> None:
         if segment.status == "closed":
-            self._segments[segment.stream].append(segment)
+            self._segments[segment.stream][segment.index] = segment
             if segment.last:
                 self._finish(segment.stream)
         elif self._live:
             self._streams.add(segment.stream)
             stream = f"{one_line(segment.stream)}: " if len(self._streams) > 1 else ""
-            write_out(f"{place_of(segment):>8}  {stream}{title_of(segment)}\n".encode())
+            if not segment.index:
+                self._origins[segment.stream] = origin(segment.start)
+            place = place_of(segment, self._origins[segment.stream])
+            write_out(f"{place:>8}  {stream}{title_of(segment)}\n".encode())
 
     def _finish(self, stream: str) -> None:
         form = FORMATS[self._format]
-        segments = self._segments.pop(stream)
-        text = form.write(Transcript(segments, self._speech_log.take(segments[-1])))
+        segments = list(self._segments.pop(stream).values())
+        text = form.write(Transcript(segments, self._lines.pop(stream, []), self._names.pop(stream, {})))
         if self._format == "youtube" and text.count("\n") < YOUTUBE_FEWEST:
             click.echo(
                 f"{one_line(stream)}: YouTube needs {YOUTUBE_FEWEST} chapters: try --granularity fine",
@@ -115,7 +135,11 @@ class Printer:
         # A stream's id is the input's text, so it must not lead out of the folder.
         name = re.sub(r"[^\w .-]|^\.", "_", stream)[:60]
         path, number = folder / f"{name}{suffix}", 1
-        while path in self._started:
+        # Some file systems ignore case.
+        while path.name.casefold() in self._taken or (
+            path.exists() and any(map(path.samefile, self._inputs))
+        ):
             number += 1
             path = folder / f"{name}-{number}{suffix}"
+        self._taken.add(path.name.casefold())
         return path

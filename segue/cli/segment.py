@@ -15,10 +15,11 @@ from segue.cli.printing import Printer, output_option
 from segue.cli.sources import PIPE, SOURCE, read_sources, source_options
 from segue.engine import Options
 from segue.library import Engine
-from segue.schemas import End, InputEvent, SegueError, Start
+from segue.schemas import BadEvent, End, InputEvent, SegueError, Speech, Start
 
 # Batching is the speed, so files are read on until there are this many events.
 BATCH_EVENTS = 16384
+BATCH_CHARACTERS = 1 << 21
 INTERRUPTED = 128 + signal.SIGINT
 
 
@@ -62,23 +63,25 @@ def segment(
     if started_at is not None:
         batches = _dated(batches, started_at)
     live = PIPE in files
-    printer = Printer(output_format, output, live)
-    chapter(batches if live else _merged(batches), Engine(options), printer)
+    printer = Printer(output_format, output, live, files)
+    chapter(batches if live else _merged(batches), Engine(options, lines=printer.needs_lines), printer)
     if not printer.finished:
         click.echo("There is no speech in the input.", err=True)
 
 
 def chapter(batches: Iterable[list[InputEvent]], engine: Engine, printer: Printer) -> None:
-    """Print the chapters of some events. Ctrl-C still closes the streams, so that none is lost."""
+    """Print the chapters of some events. Ctrl-C and bad input still close the streams, so none is lost."""
     # The models' many objects live to the end, so the collector need not keep looking at them.
     gc.freeze()
     try:
         for events in batches:
             with _uninterrupted():
                 printer.write(events, engine.process(events))
+    except BadEvent:
+        printer.write([], engine.finish())
+        raise
     except KeyboardInterrupt:
-        ends = [End(stream=stream) for stream in engine.streams]
-        printer.write(ends, engine.process(ends))
+        printer.write([], engine.finish())
         raise click.exceptions.Exit(INTERRUPTED) from None
 
 
@@ -100,12 +103,14 @@ def _uninterrupted() -> Iterator[None]:
 
 def _merged(batches: Iterable[list[InputEvent]]) -> Iterator[list[InputEvent]]:
     merged: list[InputEvent] = []
+    characters = 0
     try:
         for events in batches:
             merged += events
-            if len(merged) >= BATCH_EVENTS:
+            characters += sum(len(event.text) for event in events if isinstance(event, Speech))
+            if len(merged) >= BATCH_EVENTS or characters >= BATCH_CHARACTERS:
                 yield merged
-                merged = []
+                merged, characters = [], 0
     except SegueError:
         # The files before a bad one still get their chapters.
         yield merged

@@ -1,156 +1,265 @@
 """Turns a stream's rated gaps into its output events."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime, timedelta
-from typing import Any, Literal
+from enum import IntEnum
+from typing import Any
 
+import msgspec
+import numpy as np
+from msgspec.structs import astuple, replace
 from xxhash import xxh3_128_hexdigest
 
-from segue.engine.annotate.titles import Description
-from segue.engine.annotate.titles.model import TitleModel
-from segue.engine.decide import Reason, decide
-from segue.engine.scorer import Ratings
-from segue.engine.session import Due, Memory, OpenSegment, Session
+from segue.engine.annotate.base import Annotator, Context, Draft, Passage
+from segue.engine.decide import Cut, Gaps, cuts
+from segue.engine.memory import Memory, OpenSegment
+from segue.engine.options import Options
+from segue.engine.scorer import Head, Ratings, Tuning, Vectors
+from segue.engine.transcript.schedule import Due
 from segue.engine.transcript.units import Unit
-from segue.schemas import Boundary, Notice, OutputEvent, Score, Segment
+from segue.schemas import Boundary, Hint, OutputEvent, Score, Segment
+from segue.schemas.inputs import Granularity, Profile
 
 
-def announce(
-    session: Session, ratings: Ratings, first_row: int, titles: TitleModel, scores: bool
-) -> Iterator[tuple[int, OutputEvent]]:
-    """Yield the outputs of a session's due gaps, each with the turn of the event that forced it."""
-    memory, options, scorer = session.memory, session.options, session.scorer
-    units, language = memory.assembler.units, options.base_language
-    noted = first_gap = memory.next_gap - len(session.due)
-    confidences = ratings.confidence[first_row : first_row + len(session.due)].tolist()
-    profile = options.profile
-    guesses = ratings.profiles if profile == "auto" else None
-    tuning = scorer.tuning(profile, options.granularity)
+class Stage(IntEnum):
+    """The order of one gap's outputs."""
 
-    for gap, (due, confidence) in enumerate(zip(session.due, confidences, strict=True), first_gap):
-        unit, segment = units[gap], memory.segment
-        if unit.offset >= memory.language.next_offset and (
-            message := memory.language.mismatch(unit, language, scorer.languages)
-        ):
-            yield due.turn, Notice(memory.stream, memory.session, "language", message)
-        if segment is None:
-            memory.segment = OpenSegment(0, unit.time, unit.timed, 0)
-            yield (
-                due.turn,
-                _segment(
-                    memory, memory.segment, memory.notes.open(units[gap : due.horizon], language, titles)
-                ),
-            )
-            continue
-        if scores:
-            time = _shown(unit.time, unit.timed)
-            yield due.turn, Score(memory.stream, memory.session, time, unit.offset, round(confidence, 4))
-        row = first_row + gap - first_gap
-        if guesses is not None and guesses[row] != profile:
-            profile = guesses[row]
-            tuning = scorer.tuning(profile, options.granularity)
-        if due.looped and options.longest is None and not unit.forced:
-            continue
-        threshold = tuning.threshold if options.threshold is None else options.threshold
-        if confidence < threshold and options.longest is None and not unit.forced:
-            continue
-        view = units[gap : due.horizon]
-        reason = decide(view, 0.0 if due.looped else confidence, ratings.ahead[row], segment, tuning, options)
-        if reason is None:
-            continue
-        memory.notes.add(units[noted:gap], language, titles)
-        noted = gap
-        end = (_shown(unit.time, unit.timed), unit.offset)
-        yield due.turn, _segment(memory, segment, memory.notes.close(language, titles), end)
-        memory.segment = OpenSegment(segment.index + 1, unit.time, unit.timed, unit.offset)
-        description = memory.notes.open(view, language, titles)
-        yield due.turn, _boundary(memory, segment.index + 1, unit, due, confidence, reason, description)
-        yield due.turn, _segment(memory, memory.segment, description)
+    SCORE = 0
+    CUT = 1
+    ADDED = 2
 
-    if noted < memory.next_gap:
-        memory.notes.add(units[noted : memory.next_gap], language, titles)
-    if session.ended_turn is not None and memory.segment is not None:
-        clock = memory.assembler.clock
-        end = (_shown(max(clock.spoken, memory.segment.time), clock.timed), memory.assembler.offset)
-        yield (
-            session.ended_turn,
-            _segment(memory, memory.segment, memory.notes.close(language, titles), end, last=True),
+
+Keyed = tuple[int, int, OutputEvent]
+"""An output, after the turn of the event that forced it, and its rank among that event's outputs."""
+
+FIRST, LAST = -1, 1 << 62
+
+
+def event_ids(stream: str, session: str, options: Options) -> Callable[..., str]:
+    """Ids that a replay repeats, and that different outputs never share."""
+    settings = [float(value) if type(value) is int else value for value in astuple(options)]
+    prefix = xxh3_128_hexdigest(ascii((stream, session, settings)).encode())
+    return lambda *content: xxh3_128_hexdigest(ascii((prefix, *content)).encode())
+
+
+class Announcer:
+    """Has one stream's cuts decided and its segments annotated."""
+
+    __slots__ = ("annotators", "context", "memory", "outputs", "scores")
+
+    def __init__(
+        self,
+        memory: Memory,
+        annotators: Mapping[str, Annotator],
+        context: Context,
+        outputs: list[Keyed],
+        scores: bool,
+    ) -> None:
+        self.memory = memory
+        self.annotators = annotators
+        self.context = context
+        self.outputs = outputs
+        self.scores = scores
+
+    def announce(self, due: Sequence[Due], ratings: Ratings) -> None:
+        """Send the outputs of the gaps that have just fallen due."""
+        memory, options = self.memory, self.context.options
+        units, first = memory.transcript.assembler.units, memory.transcript.next_gap - len(due)
+        vectors = ratings.vectors[0] if ratings.vectors else None
+        gaps = self._gaps(due, first, ratings, options.granularity)
+        if self.scores:
+            self._send_scores(due, units[first:], ratings.head(options.granularity))
+        found, memory.course = cuts(gaps, memory.course, options)
+        fine: list[Cut] = []
+        if ratings.sub_topic is not None and options.granularity != "fine":
+            sub_gaps = self._gaps(due, first, ratings, "fine")
+            fine, memory.sub_course = cuts(sub_gaps, memory.sub_course, _SUB_TOPICS)
+
+        def passage(start: int, end: int) -> Passage:
+            return Passage(units[start:end], _rows(vectors, start - first, end - first))
+
+        def add(start: int, end: int) -> None:
+            sections = [
+                units[cut.gap : due[cut.gap - first].horizon] for cut in fine if start <= cut.gap < end
+            ]
+            self._add(passage(start, end)._replace(sections=sections), due[start - first : end - first])
+
+        added = first
+        opening = [] if memory.segment or memory.before_break else [Cut(first, "topic", 1.0)]
+        for cut in opening + found:
+            add(added, cut.gap)
+            added, forcing = cut.gap, due[cut.gap - first]
+            memory.profile = self._profile(ratings, cut.gap - first)
+            self._cut(cut, forcing, passage(cut.gap, forcing.horizon))
+        add(added, first + len(due))
+        memory.profile = self._profile(ratings, len(due) - 1)
+
+    def hint(self, peeks: Sequence[Due], ratings: Ratings) -> None:
+        """Send the hints among gaps that were rated early."""
+        memory, options, transcript = self.memory, self.context.options, self.memory.transcript
+        first = transcript.next_peek - len(peeks)
+        gaps = self._gaps(peeks, first, ratings, options.granularity)
+        found, memory.hint_course = cuts(gaps, memory.hint_course, replace(options, longest=None))
+        for cut in found:
+            unit, peek = gaps.units[cut.gap], peeks[cut.gap - first]
+            if cut.reason == "topic":
+                time, confidence = _shown(unit.time, unit.timed), round(cut.confidence, 3)
+                identity = self.context.event_id("hint", time, unit.offset)
+                decided = _shown(max(peek.decided_at, unit.time), unit.timed), peek.decided_offset
+                hint = Hint(
+                    identity, transcript.stream, transcript.session, time, unit.offset, confidence, *decided
+                )
+                self.outputs.append((peek.turn, _rank(unit, Stage.SCORE), hint))
+
+    def close_at_break(self, title: str | None, turn: int) -> None:
+        memory = self.memory
+        memory.cue = title or memory.cue
+        if memory.segment is not None:
+            rank = 3 * memory.transcript.assembler.offset - 1
+            memory.before_break = self._close(*self._reached(), turn, rank, last=False)
+
+    def close_at_end(self, turn: int) -> None:
+        memory = self.memory
+        if memory.segment is not None:
+            self._close(*self._reached(), turn, LAST, last=True)
+        elif (closed := memory.before_break) is not None:
+            # Nobody knew at the break that it would be the last.
+            end_offset = memory.transcript.assembler.offset
+            identity = self.context.event_id(closed.id, end_offset)
+            self.outputs.append((turn, LAST, replace(closed, id=identity, last=True, end_offset=end_offset)))
+
+    def _profile(self, ratings: Ratings, row: int) -> Profile:
+        profile = self.context.options.profile
+        return ratings.profiles[row] if profile == "auto" and ratings.profiles else profile
+
+    def _gaps(self, due: Sequence[Due], first: int, ratings: Ratings, granularity: Granularity) -> Gaps:
+        head, tuning = ratings.head(granularity), self.context.scorer.tuning
+        if ruled_out := [row for row, gap in enumerate(due) if gap.ruled_out]:
+            head = Head(head.confidence.copy(), head.ahead)
+            head.confidence[ruled_out] = -np.inf
+        profiles = [self._profile(ratings, row) for row in range(len(due))]
+        tunings: dict[Profile, Tuning] = {profile: tuning(profile, granularity) for profile in set(profiles)}
+        units = self.memory.transcript.assembler.units
+        return Gaps(
+            units, first, [gap.horizon for gap in due], head, [tunings[profile] for profile in profiles]
         )
 
+    def _send_scores(self, due: Sequence[Due], units: Sequence[Unit], head: Head) -> None:
+        stream, session = self.context.stream, self.context.session
+        for gap, unit, confidence in zip(due, units, head.confidence.tolist(), strict=False):
+            if unit.offset:
+                score = Score(
+                    stream, session, _shown(unit.time, unit.timed), unit.offset, round(confidence, 4)
+                )
+                self.outputs.append((gap.turn, _rank(unit, Stage.SCORE), score))
 
-def _boundary(
-    memory: Memory,
-    index: int,
-    unit: Unit,
-    due: Due,
-    confidence: float,
-    reason: Reason,
-    description: Description,
-) -> Boundary:
-    time = _shown(unit.time, unit.timed)
-    return Boundary(
-        id=_event_id(memory, "boundary", "", index),
-        stream=memory.stream,
-        session=memory.session,
-        index=index,
-        time=time,
-        offset=unit.offset,
-        decided_at=_shown(max(due.decided_at, unit.time), unit.timed),
-        decided_offset=due.decided_offset,
-        confidence=1.0 if reason == "break" else round(confidence, 3),
-        reason=reason,
-        title=description.title,
-        keywords=description.keywords,
-        wall_time=_wall_time(memory, time),
-        metadata=_metadata(memory),
-    )
+    def _add(self, passage: Passage, due: Sequence[Due]) -> None:
+        segment = self.memory.segment
+        if segment is None or not passage.units:
+            return
+        segment.spoken = max(segment.spoken, *(unit.end for unit in passage.units))
+        for annotator in self.annotators.values():
+            for place, output in annotator.add(passage, self.context):
+                self.outputs.append((due[place].turn, _rank(passage.units[place], Stage.ADDED), output))
+
+    def _cut(self, cut: Cut, due: Due, ahead: Passage) -> None:
+        memory, unit = self.memory, ahead.units[0]
+        time, rank = _shown(unit.time, unit.timed), _rank(unit, Stage.CUT)
+        closed = memory.before_break
+        if memory.segment is not None:
+            closed = self._close(time, unit.offset, due.turn, rank, last=False)
+        index, offset = (0, 0) if closed is None else (closed.index + 1, closed.end_offset or 0)
+        memory.segment = OpenSegment(index, unit.time, unit.timed, offset, memory.cue)
+        memory.before_break = memory.cue = None
+        draft = self._draft(memory.segment)
+        for annotator in self.annotators.values():
+            annotator.open(draft, ahead, self.context)
+        opened = self._segment(draft, None, None)
+        if index:
+            boundary = Boundary(
+                id=self.context.event_id("boundary", opened.id, cut.reason),
+                stream=opened.stream,
+                session=opened.session,
+                index=index,
+                time=time,
+                offset=offset,
+                decided_at=_shown(max(due.decided_at, unit.time), unit.timed),
+                decided_offset=due.decided_offset,
+                confidence=round(max(cut.confidence, 0.0), 3),
+                reason=cut.reason,
+                title=opened.title,
+                keywords=opened.keywords,
+                wall_time=opened.wall_start,
+                metadata=opened.metadata,
+            )
+            self.outputs.append((due.turn, rank, boundary))
+        self.outputs += [(due.turn, rank, output) for output in (opened, *draft.extras)]
+
+    def _reached(self) -> tuple[float | None, int]:
+        transcript, segment = self.memory.transcript, self.memory.segment
+        time = max(transcript.clock.spoken, segment.time if segment else 0.0)
+        return _shown(time, transcript.clock.timed), transcript.assembler.offset
+
+    def _close(self, end: float | None, end_offset: int, turn: int, rank: int, last: bool) -> Segment:
+        segment, self.memory.segment = self.memory.segment, None
+        assert segment is not None
+        draft = self._draft(segment)
+        draft.end, draft.last = end, last
+        for annotator in self.annotators.values():
+            annotator.close(draft, self.context)
+        speech_end = None if end is None else min(end, round(max(segment.spoken, segment.time), 3))
+        closed = self._segment(draft, end_offset, speech_end)
+        self.outputs += [(turn, rank, output) for output in (closed, *draft.extras)]
+        return closed
+
+    def _draft(self, segment: OpenSegment) -> Draft:
+        start = _shown(segment.time, segment.timed)
+        return Draft(segment.index, start, segment.offset, self.memory.profile, segment.cue)
+
+    def _segment(self, draft: Draft, end_offset: int | None, speech_end: float | None) -> Segment:
+        context = self.context
+        content: dict[str, Any] = {
+            "index": draft.index,
+            "status": "open" if end_offset is None else "closed",
+            "last": draft.last,
+            "start": draft.start,
+            "end": draft.end,
+            "offset": draft.offset,
+            "end_offset": end_offset,
+            "title": draft.title,
+            "keywords": draft.keywords,
+            "wall_start": self._wall_time(draft.start),
+            "wall_end": self._wall_time(draft.end),
+            "metadata": context.start.metadata if context.start else None,
+            "kind": draft.kind,
+            "speech_end": speech_end,
+            "returns_to": draft.returns_to,
+            "agenda_item": draft.agenda_item,
+            "sections": draft.sections,
+        }
+        identity = context.event_id("segment", msgspec.json.encode(content))
+        return Segment(identity, context.stream, context.session, **content)
+
+    def _wall_time(self, time: float | None) -> datetime | None:
+        start = self.context.start
+        if time is None or start is None or start.started_at is None:
+            return None
+        try:
+            return start.started_at + timedelta(seconds=time)
+        except OverflowError:
+            return None
 
 
-def _segment(
-    memory: Memory,
-    segment: OpenSegment,
-    description: Description,
-    closes_at: tuple[float | None, int] | None = None,
-    last: bool = False,
-) -> Segment:
-    status: Literal["open", "closed"] = "open" if closes_at is None else "closed"
-    start = _shown(segment.time, segment.timed)
-    end, end_offset = closes_at or (None, None)
-    return Segment(
-        id=_event_id(memory, "segment", status, segment.index),
-        stream=memory.stream,
-        session=memory.session,
-        index=segment.index,
-        status=status,
-        last=last,
-        start=start,
-        end=end,
-        offset=segment.offset,
-        end_offset=end_offset,
-        title=description.title,
-        keywords=description.keywords,
-        wall_start=_wall_time(memory, start),
-        wall_end=_wall_time(memory, end),
-        metadata=_metadata(memory),
-    )
+_SUB_TOPICS = Options(granularity="fine")
+
+
+def _rank(unit: Unit, stage: Stage) -> int:
+    return 3 * unit.offset + stage
+
+
+def _rows(vectors: Vectors | None, first: int, end: int) -> Vectors | None:
+    return None if vectors is None else vectors[first:end]
 
 
 def _shown(time: float, timed: bool) -> float | None:
     return round(time, 3) if timed else None
-
-
-def _event_id(memory: Memory, kind: str, status: str, index: int) -> str:
-    return xxh3_128_hexdigest(repr((memory.stream, memory.session, kind, status, index)).encode())
-
-
-def _wall_time(memory: Memory, time: float | None) -> datetime | None:
-    if time is None or memory.start is None or memory.start.started_at is None:
-        return None
-    try:
-        return memory.start.started_at + timedelta(seconds=time)
-    except OverflowError:
-        return None
-
-
-def _metadata(memory: Memory) -> dict[str, Any] | None:
-    return memory.start.metadata if memory.start else None

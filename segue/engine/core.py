@@ -1,33 +1,66 @@
 """The engine: many streams' events in, their output events out."""
 
-from collections.abc import Callable, Iterable, KeysView, Sequence
+from collections import ChainMap
+from collections.abc import Callable, Collection, Iterable, KeysView, Mapping, Sequence
 from operator import itemgetter
 from typing import Any
 
+from msgspec.structs import replace
+
 from segue.engine import snapshot
+from segue.engine.annotate.roster import roster
 from segue.engine.annotate.titles.model import TitleModel
-from segue.engine.announce import announce
+from segue.engine.announce import FIRST, Keyed
+from segue.engine.language import misfit
+from segue.engine.memory import Memory
+from segue.engine.opening import opens_session, repeats_start, session_name
 from segue.engine.options import Options
-from segue.engine.scorer import Job, Scorer
-from segue.engine.session import Memory, Session
-from segue.schemas import End, InputEvent, OutputEvent, Speech, Start
+from segue.engine.parking import Parked
+from segue.engine.pieces import LONGEST_EVENT, pieces
+from segue.engine.scorer import Scorer, peek
+from segue.engine.session import Host, Session
+from segue.engine.transcript.listener import Transcript
+from segue.schemas import (
+    BadModel,
+    End,
+    InputEvent,
+    ModelPending,
+    Notice,
+    OutputEvent,
+    Speech,
+    Start,
+    Utterance,
+    Word,
+)
 
 # A longer call is scored in parts, which bounds the memory that the models take.
 EVENTS_PER_PART = 16384
+# So many parked streams get a share of one call.
+SHARES_PER_CALL = 2
 
 
 class Core:
     """The engine, given its models. `segue.Engine` describes it."""
 
     def __init__(
-        self, options: Options, load: Callable[[Options], Scorer[Any]], titles: TitleModel, scores: bool
+        self,
+        options: Options,
+        scorer: Scorer[Any],
+        load: Callable[[Options], Scorer[Any]],
+        titles: TitleModel,
+        wanted: Collection[str],
+        wait: bool,
     ) -> None:
-        self.options = options.checked()
-        self._titles = titles
-        self._scores = scores
+        """`load` gives the scorer for another language. Its `ModelPending` parks the stream."""
+        self.options = options
+        self._scorer = scorer
         self._load = load
-        self._scorer = load(self.options)
+        self._wait = wait
+        self._annotators = roster(wanted)
+        self._outputs: list[Keyed] = []
+        self._host = Host(titles, wanted, self._outputs, self._settle)
         self._sessions: dict[str, Session] = {}
+        self._parked: dict[str, Parked] = {}
         self._events_read = 0
 
     def process(
@@ -38,133 +71,252 @@ class Core:
         A stream whose `start` names no session takes the position of its first event: from `positions`,
         or else the number of events that this engine had read.
         """
-        outputs: list[OutputEvent] = []
-        touched: dict[Session, None] = {}
-        sessions = self._sessions
-        turn = -1
-        for turn, event in enumerate(events):
-            session = sessions.get(event.stream)
-            if isinstance(event, Start):
-                if session is not None and _repeats_start(event, session.memory):
-                    continue
-                if session is not None:
-                    session.end(turn)
-                    touched[session] = None
-                self._open(event, self._events_read + turn if positions is None else positions[turn])
-                continue
-            if session is None:
-                if not isinstance(event, Speech):
-                    continue
-                session = self._open(
-                    event, self._events_read + turn if positions is None else positions[turn]
-                )
-            if isinstance(event, End):
-                session.end(turn)
-                del sessions[event.stream]
-            else:
-                session.apply(event, turn)
-            touched[session] = None
-            if turn % EVENTS_PER_PART == EVENTS_PER_PART - 1:
-                outputs += self._settle(touched)
-                touched = {}
-        self._events_read += turn + 1
-        return outputs + self._settle(touched)
+        read = self._events_read
+        self._events_read += self._apply(events, range(read, 1 << 62) if positions is None else positions)
+        outputs = self._take_outputs()
+        return outputs + self._resume() if self._parked else outputs
 
     def finish(self) -> list[OutputEvent]:
         """End every open stream."""
-        return self.process([End(stream=stream) for stream in self._sessions])
+        return self.process([End(stream=stream) for stream in self.streams])
 
     @property
     def streams(self) -> KeysView[str]:
         """The ids of the open streams."""
-        return self._sessions.keys()
+        streams: ChainMap[str, Any] = ChainMap(self._sessions, self._parked)
+        return streams.keys()
+
+    @property
+    def waiting(self) -> Mapping[str, int]:
+        """The streams that are parked, and how many events of each are held."""
+        return {stream: len(parked.events) for stream, parked in self._parked.items()}
+
+    @property
+    def busy(self) -> set[str]:
+        """The parked streams that another call would take further."""
+        return {stream for stream, parked in self._parked.items() if self._can_go_on(parked)}
+
+    def start(self, stream: str) -> Start | None:
+        """The latest `start` of an open stream."""
+        if (parked := self._parked.get(stream)) is None:
+            return self._sessions[stream].memory.start
+        stored = snapshot.unpack(parked.saved) if parked.saved else None
+        earlier = stored.memory.start if isinstance(stored, snapshot.Unpacked) else None
+        return next((event for event in reversed(parked.events) if isinstance(event, Start)), earlier)
 
     def clock(self, stream: str) -> float:
         """The latest time read of an open stream, on the clock that a `Tick` for it uses."""
-        clock = self._sessions[stream].memory.assembler.clock
-        return clock.now - clock.shift
+        if stream in self._parked:
+            return 0.0
+        clock = self._sessions[stream].transcript.clock
+        return clock.sent_time(clock.now)
 
     def deadline(self, stream: str) -> float | None:
         """A `Tick` past this time forces all of a stream's pending decisions. None if there are none."""
-        session = self._sessions[stream]
-        deadline = session.deadline()
-        return None if deadline is None else deadline - session.memory.assembler.clock.shift
+        return None if stream in self._parked else self._sessions[stream].deadline()
+
+    def partial(self, stream: str) -> str:
+        """The speech of a stream that does not count yet."""
+        return self._sessions[stream].transcript.uncounted if stream in self._sessions else ""
 
     def snapshot(self, stream: str) -> bytes:
         """All that is remembered of an open stream."""
-        return self.snapshots([stream])[0]
+        if stream in self._parked:
+            return snapshot.pack_parked(self._parked[stream])
+        session = self._sessions[stream]
+        scorer = session.scorer
+        slots = snapshot.slots_of(session.announcer.annotators)
+        return snapshot.pack(
+            snapshot.Unpacked(session.memory, slots, scorer.fingerprint, scorer.dump(session.state))
+        )
 
     def snapshots(self, streams: Iterable[str]) -> list[bytes]:
-        """The snapshots of many open streams, for one pass through the models."""
-        sessions = [self._sessions[stream] for stream in streams]
-        behind = (session for session in sessions if session.absorbed < len(session.memory.assembler.units))
-        self._settle(dict.fromkeys(behind), everything=True)
-        return [
-            snapshot.pack(session.memory, session.scorer.fingerprint, session.scorer.dump(session.state))
-            for session in sessions
-        ]
+        """The snapshots of many open streams."""
+        return [self.snapshot(stream) for stream in streams]
 
     def restore(self, data: bytes) -> str:
         """Take up a stream from its snapshot, and return its id. The model and options may have changed."""
-        memory, fingerprint, state = snapshot.unpack(data)
-        options, scorer = self._configure(memory.start)
-        if fingerprint == scorer.fingerprint:
-            session = Session(memory, options, scorer, scorer.load(state), len(memory.assembler.units))
+        stored = snapshot.unpack(data)
+        if isinstance(stored, Parked):
+            self.forget(stored.stream)
+            self._parked[stored.stream] = stored
+            return stored.stream
+        memory = stored.memory
+        stream, options = memory.transcript.stream, self.options.for_stream(memory.start)
+        needs = replace(options, language=options.language or memory.model_language)
+        try:
+            scorer = self._scorer_for(needs)
+        except ModelPending:
+            self.forget(stream)
+            self._parked[stream] = Parked(stream, data, needs.language)
+            return stream
+        with snapshot.reading():
+            annotators = {
+                kind.slot: kind.stored(slot[0], bytes(slot[1]))
+                if (slot := stored.slots.get(kind.slot))
+                else kind()
+                for kind in self._annotators
+            }
+        session = Session(memory, options, scorer, annotators, self._host)
+        if stored.fingerprint == scorer.fingerprint:
+            session.state = scorer.load(stored.state)
         else:
-            # Another model starts afresh from the text in the buffer.
-            memory.dropped = 0
-            session = Session(memory, options, scorer, scorer.new_state(), 0)
-        self._sessions[memory.stream] = session
-        return memory.stream
+            session.use(scorer)
+        self.forget(stream)
+        self._sessions[stream] = session
+        return stream
 
     def forget(self, stream: str) -> None:
         """Drop a stream, if it is open, with no outputs."""
         self._sessions.pop(stream, None)
+        self._parked.pop(stream, None)
 
-    def _configure(self, start: Start | None) -> tuple[Options, Scorer[Any]]:
-        options = self.options if start is None else self.options.for_stream(start)
-        return options, self._scorer if options.language == self.options.language else self._load(options)
+    def _apply(self, events: Iterable[InputEvent], positions: Sequence[object]) -> int:
+        """Returns the number of events."""
+        touched: dict[Session, None] = {}
+        turn = -1
+        try:
+            for turn, event in enumerate(events):
+                if isinstance(event, Utterance | Word) and len(event.text) > LONGEST_EVENT:
+                    if not self._wait and event.final and event.stream not in self._parked:
+                        self._park(event.stream, self.options.language)
+                    for piece in pieces(event):
+                        self._step(piece, turn, positions, touched)
+                else:
+                    self._step(event, turn, positions, touched)
+                if turn % EVENTS_PER_PART == EVENTS_PER_PART - 1:
+                    self._settle(list(touched))
+                    touched.clear()
+        finally:
+            # If an event fails, the outputs of those before it go out with the next call's.
+            self._settle(list(touched))
+        return turn + 1
 
-    def _open(self, event: InputEvent, position: object) -> Session:
+    def _step(
+        self, event: InputEvent, turn: int, positions: Sequence[object], touched: dict[Session, None]
+    ) -> None:
+        session = self._sessions.get(event.stream)
+        if session is not None and isinstance(event, Start | End):
+            if isinstance(event, Start) and repeats_start(
+                event, session.memory.start, session.transcript.session
+            ):
+                return
+            session.end(turn)
+            touched[self._sessions.pop(event.stream)] = None
+            session = None
+        if session is None and event.stream not in self._parked and opens_session(event):
+            session = self._open(event, positions[turn])
+        if session is not None and session.transcript.assembler.offset >= session.memory.language.next_offset:
+            self._check_language(session, event, turn)
+        if self._parked and event.stream in self._parked:
+            self._parked[event.stream].hold(event, positions[turn])
+        elif session is not None:
+            session.apply(event, turn)
+            touched[session] = None
+
+    def _take_outputs(self) -> list[OutputEvent]:
+        self._outputs.sort(key=itemgetter(0, 1))
+        outputs = [output for _, _, output in self._outputs]
+        self._outputs.clear()
+        return outputs
+
+    def _scorer_for(self, options: Options) -> Scorer[Any]:
+        return self._scorer if options.language == self.options.language else self._load(options)
+
+    def _open(self, event: InputEvent, position: object) -> Session | None:
         start = event if isinstance(event, Start) else None
-        name = str(position) if start is None or start.session is None else start.session
-        options, scorer = self._configure(start)
-        session = Session(Memory(event.stream, name, start), options, scorer, scorer.new_state(), 0)
-        self._sessions[event.stream] = session
+        options = self.options.for_stream(start)
+        try:
+            scorer = self._scorer_for(options)
+        except ModelPending:
+            self._park(event.stream, options.language)
+            return None
+        memory = Memory(Transcript(event.stream, session_name(start, position)), start)
+        annotators = {kind.slot: kind() for kind in self._annotators}
+        session = self._sessions[event.stream] = Session(memory, options, scorer, annotators, self._host)
         return session
 
-    def _settle(self, sessions: Iterable[Session], everything: bool = False) -> list[OutputEvent]:
+    def _check_language(self, session: Session, event: InputEvent, turn: int) -> None:
+        """Sample the speech, and change to the model that fits it, or park the stream until that is there."""
+        if not isinstance(event, Speech):
+            return
+        memory, options = session.memory, session.options
+        language = memory.language.after(event.text, session.transcript.assembler.offset)
+        heard, failure = language.heard, ""
+        if options.language is None and heard not in (None, memory.language.heard):
+            needs = replace(options, language=None if heard == "en" else heard)
+            try:
+                scorer = self._scorer_for(needs)
+            except (ModelPending, BadModel) as error:
+                if isinstance(error, ModelPending) and not error.failed:
+                    self._park(event.stream, needs.language, optional=True)
+                    return
+                failure = f" ({error})"
+            else:
+                if scorer is not session.scorer:
+                    session.settle()
+                    session.use(scorer)
+                    memory.model_language = needs.language
+        memory.language = language
+        if not memory.warned and (finding := misfit(options.base_language, heard, session.scorer.languages)):
+            memory.warned = True
+            message = f"{finding}, so its chapters will be poor{failure}"
+            session.outputs.append(
+                (turn, Notice(event.stream, session.transcript.session, "language", message))
+            )
+
+    def _park(self, stream: str, language: str | None, optional: bool = False) -> Parked:
+        saved = None
+        if stream in self._sessions:
+            self._sessions[stream].settle()
+            saved = self.snapshot(stream)
+            del self._sessions[stream]
+        parked = self._parked[stream] = Parked(stream, saved, language, optional)
+        return parked
+
+    def _can_go_on(self, parked: Parked) -> bool:
+        try:
+            self._scorer_for(replace(self.options, language=parked.language))
+        except ModelPending as pending:
+            return pending.failed and parked.optional
+        return True
+
+    def _resume(self) -> list[OutputEvent]:
+        """Give parked streams a share of this call, in turn."""
+        outputs: list[OutputEvent] = []
+        ready = [parked for parked in self._parked.values() if self._can_go_on(parked)]
+        for parked in ready if self._wait else ready[:SHARES_PER_CALL]:
+            stream, count = parked.stream, len(parked.events) if self._wait else parked.share()
+            del self._parked[stream]
+            if parked.saved is not None:
+                self.restore(parked.saved)
+            self._apply(parked.events[:count], parked.positions)
+            if count < len(parked.events):
+                again = self._parked.get(stream) or self._park(stream, self.options.language)
+                again.events += parked.events[count:]
+                again.positions += parked.positions[count:]
+            outputs += self._take_outputs()
+        return outputs
+
+    def _settle(self, sessions: Sequence[Session]) -> None:
         by_scorer: dict[Scorer[Any], list[Session]] = {}
-        outputs: list[tuple[int, OutputEvent]] = []
         for session in sessions:
-            # New units wait until a gap needs them, and then share that gap's pass through the models.
-            if session.due or session.ended_turn is not None or everything:
+            if session.outputs:
+                self._outputs += [(turn, FIRST, output) for turn, output in session.outputs]
+                session.outputs.clear()
+            if session.due or session.peeks:
                 by_scorer.setdefault(session.scorer, []).append(session)
         for scorer, group in by_scorer.items():
-            ratings = scorer.rate([_job(session) for session in group])
-            row = 0
+            if early := [session for session in group if session.peeks]:
+                jobs = [session.job(session.peeks, session.transcript.next_peek) for session in early]
+                for session, ratings in zip(early, peek(scorer, jobs).split(jobs), strict=True):
+                    session.announcer.hint(session.peeks, ratings)
+            if ready := [session for session in group if session.due]:
+                jobs = [session.job(session.due, session.transcript.next_gap) for session in ready]
+                for session, ratings in zip(ready, scorer.rate(jobs).split(jobs), strict=True):
+                    session.announcer.announce(session.due, ratings)
             for session in group:
-                outputs += announce(session, ratings, row, self._titles, self._scores)
-                row += len(session.due)
                 session.trim()
-        outputs.sort(key=itemgetter(0))
-        return [output for _, output in outputs]
-
-
-def _job(session: Session) -> Job[Any]:
-    memory = session.memory
-    return Job(
-        session.state,
-        session.options,
-        memory.assembler.units[session.absorbed :],
-        memory.dropped + memory.next_gap - len(session.due),
-        [memory.dropped + due.horizon for due in session.due],
-        memory.assembler.units,
-        memory.dropped,
-    )
-
-
-def _repeats_start(start: Start, memory: Memory) -> bool:
-    if start.session is not None:
-        return start.session == memory.session
-    return start.id is not None and start == memory.start
+        for session in sessions:
+            if session.ended:
+                session.announcer.close_at_end(session.turn)

@@ -1,58 +1,166 @@
-"""Notices speech that is plainly not in a model's language."""
+"""Tells from the speech whether it is English, French or something else, which is what chooses a model."""
 
 from collections.abc import Sequence
-from functools import cache
 
 from msgspec import Struct
 
-from segue.engine.transcript.units import Unit
+from segue.schemas.words import split_words
 
-SAMPLE_WORDS = 150
-# Speech in the language holds 15% or more of its marker words; speech in another, under 2%.
-LEAST_MARKER_SHARE = 0.04
+OTHER = "mul"
+"""The language tag of speech that is in neither."""
+SAMPLE_WORDS = 30
+# A channel can change language. One sample may be a list of names, so a change takes two in a row.
+WORDS_BETWEEN_SAMPLES = 400
+# Speech in the language holds about a quarter of marker words; speech in another, a few that look alike.
+SURE_SHARE, FOREIGN_SHARE = 0.13, 0.05
 
 # Very common words that are rare in neighbouring languages, and digits for people who read numbers out.
 _MARKERS = {
-    "en": "the and to of that it you this with for have be are but not they what from has at yeah it's "
-    "he she his her will would okay can we one two three four five",
-    "fr": "le les et est une du qui dans pour pas sur au avec ce cette sont c'est c’est nous vous été aux",
+    "en": frozenset(
+        [
+            "the",
+            "and",
+            "to",
+            "of",
+            "that",
+            "it",
+            "you",
+            "this",
+            "with",
+            "for",
+            "have",
+            "be",
+            "are",
+            "but",
+            "not",
+            "they",
+            "what",
+            "from",
+            "has",
+            "at",
+            "yeah",
+            "it's",
+            "she",
+            "his",
+            "her",
+            "would",
+            "can",
+            "we",
+            "one",
+            "two",
+            "three",
+            "four",
+            "five",
+            "six",
+            "seven",
+            "eight",
+            "nine",
+            "zero",
+            "oh",
+            "um",
+            "uh",
+            "were",
+            "been",
+            "there",
+            "their",
+            "our",
+            "your",
+            "i'm",
+            "don't",
+            "that's",
+            "we're",
+            "just",
+            "about",
+            "know",
+            "think",
+            "yes",
+            "right",
+            "good",
+            "hello",
+            "thank",
+            "thanks",
+            "going",
+            "how",
+            "who",
+            "when",
+            "which",
+            "said",
+            "after",
+            "today",
+            "welcome",
+        ]
+    ),
+    "fr": frozenset(
+        [
+            "le",
+            "les",
+            "et",
+            "est",
+            "une",
+            "du",
+            "qui",
+            "dans",
+            "pour",
+            "pas",
+            "sur",
+            "au",
+            "avec",
+            "ce",
+            "cette",
+            "sont",
+            "c'est",
+            "c’est",
+            "nous",
+            "vous",
+            "été",
+            "aux",
+            "des",
+        ]
+    ),
 }
+_CHARACTERS_A_SAMPLE = 2000
 
 
-@cache
-def _markers_of(*languages: str) -> frozenset[str]:
-    return frozenset(word for language in languages for word in _MARKERS[language].split())
-
-
-class LanguageCheck(Struct, array_like=True, gc=False):
-    """Samples a stream's opening words, and again now and then: a channel can change language."""
-
+class Language(Struct, frozen=True, gc=False):
+    heard: str | None = None
+    rival: str | None = None
+    """What the latest sample was, if it was not `heard`."""
     next_offset: int = 0
-    heard: int = 0
-    markers: int = 0
-    warned: bool = False
+    """No sample is taken before this."""
+    words: int = 0
+    english: int = 0
+    french: int = 0
 
-    def mismatch(self, unit: Unit, declared: str | None, served: Sequence[str] | None) -> str | None:
-        """Take in a unit at or past `next_offset`. Returns a message, once, if the model does not fit."""
-        if served is None or self.warned or (declared in served and declared not in _MARKERS):
-            self.next_offset = unit.offset + 20 * SAMPLE_WORDS
-            return None
-        if declared is not None and declared not in served:
-            return self._warn(f"the stream's language is '{declared}'", served)
-        if not all(language in _MARKERS for language in served):
-            return None
-        words = [word.strip(".,?!") for word in unit.text.lower().split()]
-        self.heard += len(words)
-        self.markers += sum(map(_markers_of(*served).__contains__, words))
-        if self.heard < SAMPLE_WORDS:
-            return None
-        foreign = self.markers < LEAST_MARKER_SHARE * self.heard
-        self.next_offset, self.heard, self.markers = unit.offset + 20 * SAMPLE_WORDS, 0, 0
-        return self._warn("the speech seems to be in another language", served) if foreign else None
+    def after(self, text: str, offset: int) -> "Language":
+        """What is known once some more speech is sampled."""
+        words = [word.strip(".,?!") for word in split_words(text[:_CHARACTERS_A_SAMPLE].lower())]
+        count = self.words + len(words)
+        english = self.english + sum(map(_MARKERS["en"].__contains__, words))
+        french = self.french + sum(map(_MARKERS["fr"].__contains__, words))
+        if count < SAMPLE_WORDS * (1 if self.heard is None else 2):
+            return Language(self.heard, self.rival, 0, count, english, french)
+        if max(english, french) >= SURE_SHARE * count:
+            found = "en" if english >= french else "fr"
+        elif english < FOREIGN_SHARE * count or (
+            count >= 4 * SAMPLE_WORDS and english < 2 * FOREIGN_SHARE * count
+        ):
+            found = OTHER
+        elif count < 4 * SAMPLE_WORDS:
+            return Language(self.heard, self.rival, 0, count, english, french)
+        else:
+            found = self.heard or "en"
+        if self.heard in (None, found) or self.rival == found:
+            return Language(found, None, offset + WORDS_BETWEEN_SAMPLES)
+        return Language(self.heard, found)
 
-    def _warn(self, finding: str, served: Sequence[str]) -> str:
-        self.warned = True
-        return (
-            f"the model serves {', '.join(served)}, but {finding}, so its chapters will be poor: "
-            "set the language with the default model, or use the multilingual model"
-        )
+
+def misfit(declared: str | None, heard: str | None, served: Sequence[str] | None) -> str | None:
+    """Why a model that serves some languages does not fit a stream, if it does not."""
+    if served is None:
+        return None
+    serves = f"the model serves {', '.join(served)}"
+    if declared is not None and declared not in served:
+        return f"{serves}, but the stream's language is '{declared}'"
+    if heard is None or heard in served or (heard == OTHER and not set(_MARKERS).issuperset(served)):
+        return None
+    return f"{serves}, but the speech seems to be in another language"

@@ -6,10 +6,21 @@ from typing import Annotated, Literal
 import msgspec
 
 from segue.schemas import BadOptions, Start
-from segue.schemas.inputs import Duration, Granularity, Language, Profile, Seconds
+from segue.schemas.inputs import Agenda, Duration, Glossary, Granularity, Language, Profile, Seconds
 
-Method = Literal["fused", "bilstm", "m3seg"]
+Method = Literal["fused", "bilstm", "m3seg", "llm"]
 
+_PER_STREAM = (
+    "profile",
+    "language",
+    "granularity",
+    "delay",
+    "shortest",
+    "longest",
+    "pace",
+    "agenda",
+    "glossary",
+)
 DEFAULT_DELAYS: dict[Profile, float] = {"auto": 40.0, "news": 20.0, "meeting": 40.0, "podcast": 40.0}
 
 
@@ -25,6 +36,9 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
     offline: bool = False
     shortest: Seconds | None = None
     longest: Duration | None = None
+    pace: Duration | None = None
+    agenda: Agenda | None = None
+    glossary: Glossary | None = None
     threshold: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None
     adapt: bool | None = None
     encoder: str | None = None
@@ -44,13 +58,11 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
             raise BadOptions("`offline` is an unlimited delay: give it or `delay`, not both")
         return options
 
-    def for_stream(self, start: Start) -> "Options":
+    def for_stream(self, start: Start | None) -> "Options":
         """These options, under those that a stream's `start` event sets."""
-        overrides = {
-            name: value
-            for name in ("profile", "language", "granularity", "delay", "shortest", "longest")
-            if (value := getattr(start, name)) is not None
-        }
+        if start is None:
+            return self
+        overrides = {name: value for name in _PER_STREAM if (value := getattr(start, name)) is not None}
         if start.offline:
             # Only the engine's own `offline` may hold a whole transcript; a stream just stops hurrying.
             overrides["delay"] = math.inf

@@ -8,8 +8,8 @@ its horizon alone. It does not depend on later units, on the other jobs of a cal
 spread over calls, or on a `dump` and `load` in between.
 """
 
-from collections.abc import Sequence
-from typing import Generic, NamedTuple, Protocol, TypeVar
+from collections.abc import Iterator, Sequence
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,11 +18,10 @@ from segue.engine.options import Options
 from segue.engine.transcript.units import Unit
 from segue.schemas.inputs import Granularity, Profile
 
-# Decided units are kept as text for scorers to read, and for another model to take a stream over with.
-HISTORY_UNITS = 8
-
 State = TypeVar("State")
 Floats = NDArray[np.float32]
+Vectors = NDArray[np.int8]
+"""Rows of about one length, in whole numbers, so that sums are exact in any order."""
 
 
 class Job(NamedTuple, Generic[State]):
@@ -36,20 +35,47 @@ class Job(NamedTuple, Generic[State]):
     horizons: Sequence[int]
     """The horizons of gaps `first_gap`, `first_gap + 1`, ...; each is past its gap. There may be none."""
     buffer: Sequence[Unit] = ()
-    """The stream's latest units, from `HISTORY_UNITS` before `first_gap` on."""
+    """The stream's latest units, from up to `HISTORY_UNITS` before `first_gap` on."""
     buffer_start: int = 0
     """The number of the first of them."""
+
+
+class Head(NamedTuple):
+    """One kind of change, with one row for each gap."""
+
+    confidence: Floats
+    """From 0 to 1: that there is a change at or near the gap."""
+    ahead: Floats
+    """Column `k` rates gap `i + k` as seen from gap `i`'s horizon, on any scale; -inf past the horizon."""
+
+    def rows(self, first: int, end: int) -> "Head":
+        return Head(self.confidence[first:end], self.ahead[first:end])
 
 
 class Ratings(NamedTuple):
     """One row for each gap of each job, in order."""
 
-    confidence: Floats
-    """From 0 to 1: that the topic changes at or near the gap."""
-    ahead: Floats
-    """Column `k` rates gap `i + k` as seen from gap `i`'s horizon, on any scale; -inf past the horizon."""
+    topic: Head
+    sub_topic: Head | None = None
     profiles: Sequence[Profile] | None = None
     """What the speech sounds like, from a scorer that can tell. It picks the tuning for `auto`."""
+    vectors: Sequence[Vectors] | None = None
+    """For each job, a row for each unit from `first_gap` on: what it is about, as `Scorer.embed` gives it."""
+
+    def head(self, granularity: Granularity) -> Head:
+        return self.sub_topic if granularity == "fine" and self.sub_topic is not None else self.topic
+
+    def split(self, jobs: Sequence[Job[Any]]) -> Iterator["Ratings"]:
+        """Each job's own."""
+        end = 0
+        for number, job in enumerate(jobs):
+            first, end = end, end + len(job.horizons)
+            yield Ratings(
+                self.topic.rows(first, end),
+                self.sub_topic and self.sub_topic.rows(first, end),
+                self.profiles and self.profiles[first:end],
+                self.vectors and self.vectors[number : number + 1],
+            )
 
 
 class Tuning(NamedTuple):
@@ -84,6 +110,14 @@ class Scorer(Protocol[State]):
     def rate(self, jobs: Sequence[Job[State]]) -> Ratings:
         """Take in each job's units, rate its gaps, and forget what later gaps will not need."""
 
+    def embed(self, units: Sequence[Unit]) -> Vectors | None:
+        """What each unit is about. None from a scorer whose ratings have no vectors."""
+
     def dump(self, state: State) -> bytes: ...
 
     def load(self, data: bytes) -> State: ...
+
+
+def peek(scorer: Scorer[State], jobs: Sequence[Job[State]]) -> Ratings:
+    """Rate gaps with no side effect: each job's state stays as it was."""
+    return scorer.rate([job._replace(state=scorer.load(scorer.dump(job.state))) for job in jobs])

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from segue.corpora.documents import Document
 from segue.engine import Options
-from segue.engine.scorer import Floats, Job, Ratings, Scorer
+from segue.engine.scorer import Floats, Head, Job, Ratings, Scorer
 from segue.evaluation.live import run_live
 from segue.evaluation.metrics import Tally
 
@@ -16,7 +16,7 @@ from segue.evaluation.metrics import Tally
 class Sweep:
     """Stands in for a scorer: it keeps the ratings of a first run through the engine, and replays them.
 
-    Cuts are on the scorer's own scale, which is that of `Ratings.ahead`.
+    Cuts are on the scorer's own scale, which is that of `Head.ahead`.
     """
 
     def __init__(self, documents: Sequence[Document], options: Options, scorer: Scorer[Any]) -> None:
@@ -32,7 +32,7 @@ class Sweep:
 
     def scores(self) -> Floats:
         """The score of each gap that has one."""
-        scores: Floats = np.concatenate([ratings.ahead[:, 0] for ratings in self._kept])
+        scores: Floats = np.concatenate([ratings.topic.ahead[:, 0] for ratings in self._kept])
         return scores[np.isfinite(scores)]
 
     def tallies(self, cut: float) -> list[Tally]:
@@ -44,9 +44,9 @@ class Sweep:
         if self._cut is None:
             self._kept.append(self._scorer.rate(jobs))
             return self._kept[-1]
-        ahead = self._kept[self._replayed].ahead
+        ahead = self._kept[self._replayed].topic.ahead
         self._replayed += 1
-        return Ratings((ahead[:, 0] > self._cut).astype(np.float32), ahead)
+        return Ratings(Head((ahead[:, 0] > self._cut).astype(np.float32), ahead))
 
     def _run(self, options: Options) -> list[Tally]:
         return [result.tally for result in run_live(self._documents, options, load=lambda _: self)]

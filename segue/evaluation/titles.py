@@ -1,6 +1,7 @@
 """Titles against the corpora's own, on labelled segments, beside the first words and YAKE."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from itertools import pairwise
@@ -12,14 +13,13 @@ from msgspec import Struct
 
 from segue.corpora.articles import HELD_OUT_EVERY, sentences
 from segue.corpora.documents import Document, Line, read_records
+from segue.engine import Options
 from segue.engine.annotate.titles import Notes
 from segue.engine.options import DEFAULT_DELAYS
-from segue.engine.transcript.assemble import Assembler, longest_unit_seconds
+from segue.engine.scribe import units_of
 from segue.engine.transcript.units import Unit
 from segue.models.title_model import shipped_titles
-from segue.schemas import Utterance
 from segue.schemas.errors import needs_extra
-from segue.schemas.words import split_words
 
 FIRST_WORDS = 8
 LOOKAHEAD_UNITS = 32
@@ -58,14 +58,8 @@ def headlined_articles(path: Path, language: str, held_out: bool | None = None) 
 def topics(document: Document, sub_topics: bool = False) -> Iterator[Topic]:
     """A title in brackets marks a break or a sign-off, and counts as none."""
     delay = DEFAULT_DELAYS[document.profile]
-    assembler, firsts = Assembler(), []
-    for line in document.lines:
-        firsts.append(len(assembler.units))
-        if words := split_words(line.text):
-            speech = Utterance(line.text, line.start, line.end, line.speaker)
-            assembler.add_utterance(speech, words, longest_unit_seconds(delay))
-    units = assembler.units
-    firsts.append(len(units))
+    units, offsets = units_of(document.events(), Options(profile=document.profile)), document.offsets()
+    firsts = [bisect_left(units, offset, key=lambda unit: unit.offset) for offset in offsets]
     for start, end in pairwise([0, *document.boundaries(sub_topics), len(document.lines)]):
         if own := units[firsts[start] : firsts[end]]:
             ahead = units[firsts[start] + 1 : firsts[start] + LOOKAHEAD_UNITS]

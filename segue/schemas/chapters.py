@@ -2,19 +2,24 @@
 
 import html
 import re
-from collections.abc import Callable, Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from segue.schemas.errors import BadOptions
-from segue.schemas.inputs import Speech
+from segue.schemas.lines import Line
 from segue.schemas.outputs import Segment
 from segue.schemas.times import full_stamp, short_stamp
 from segue.schemas.words import close_up, split_words
 
+# No recording has so long a silence before its first word, so such times are of the day, or since 1970.
+LONGEST_LEAD_IN = 3600.0
 YOUTUBE_FEWEST = 3
 YOUTUBE_SHORTEST = 10
 YOUTUBE_BYTES = 5000
@@ -26,12 +31,16 @@ _LIST_NUMBER = re.compile(r"^\d+(?=[.)])")
 
 
 class Transcript(NamedTuple):
-    """One stream's closed segments, and its final speech where the format needs it."""
+    """One stream's closed segments, and its lines where the format needs them."""
 
     segments: Sequence[Segment]
-    speech: Sequence[Speech] = ()
-    first_offset: int = 0
-    """How many words came before `speech`."""
+    lines: Sequence[Line] = ()
+    names: Mapping[str, str] = {}
+    """The names that `speaker` events gave, by the speaker's label as text."""
+
+    @property
+    def origin(self) -> float:
+        return origin(next((segment.start for segment in self.segments if segment.start is not None), None))
 
 
 class _Chapter(NamedTuple):
@@ -39,6 +48,11 @@ class _Chapter(NamedTuple):
     end: int
     """Both in milliseconds."""
     title: str
+
+
+def origin(first_start: float | None) -> float:
+    """The time that chapters count from, in a stream whose first word is at `first_start`."""
+    return first_start if first_start is not None and first_start >= LONGEST_LEAD_IN else 0.0
 
 
 def one_line(text: str) -> str:
@@ -50,9 +64,9 @@ def title_of(segment: Segment) -> str:
     return one_line(segment.title) or f"Chapter {segment.index + 1}"
 
 
-def place_of(segment: Segment) -> str:
+def place_of(segment: Segment, origin: float = 0.0) -> str:
     """Where a segment starts: a time, or a word's number in untimed speech."""
-    return f"word {segment.offset + 1}" if segment.start is None else short_stamp(segment.start)
+    return f"word {segment.offset + 1}" if segment.start is None else short_stamp(segment.start - origin)
 
 
 def table(transcript: Transcript) -> str:
@@ -62,7 +76,7 @@ def table(transcript: Transcript) -> str:
             length = short_stamp(segment.end - segment.start)
         else:
             length = f"{(segment.end_offset or segment.offset) - segment.offset} words"
-        rows.append((str(segment.index + 1), place_of(segment), length, title_of(segment)))
+        rows.append((str(segment.index + 1), place_of(segment, transcript.origin), length, title_of(segment)))
     widths = [max(len(row[column]) for row in rows) for column in range(3)]
     lines = ["  ".join([*map(str.rjust, row, widths), row[3]]) for row in rows]
     return _lines([one_line(transcript.segments[0].stream), *lines])
@@ -123,9 +137,11 @@ def ffmetadata(transcript: Transcript) -> str:
 def hls(transcript: Transcript) -> str:
     """The tags to put before a media playlist's first segment. With no `started_at`, they count from 1970."""
     _timed(transcript)
-    first = transcript.segments[0]
+    first, *later = transcript.segments
+    ends = [*(segment.start for segment in later), transcript.segments[-1].end]
+    segments = [replace(segment, end=end) for segment, end in zip(transcript.segments, ends, strict=True)]
     origin = _EPOCH if first.wall_start is None else first.wall_start - timedelta(seconds=first.start or 0)
-    return _lines([f"#EXT-X-PROGRAM-DATE-TIME:{_date(origin)}", *map(hls_date_range, transcript.segments)])
+    return _lines([f"#EXT-X-PROGRAM-DATE-TIME:{_date(origin)}", *map(hls_date_range, segments)])
 
 
 def hls_date_range(segment: Segment) -> str:
@@ -144,18 +160,22 @@ def hls_date_range(segment: Segment) -> str:
 
 
 def markdown(transcript: Transcript) -> str:
-    words = [(speech.speaker, word) for speech in transcript.speech for word in split_words(speech.text)]
+    # A late correction may have more words than offsets.
+    words = [
+        (line.offset + min(number, line.words - 1), line.speaker, word)
+        for line in transcript.lines
+        for number, word in enumerate(split_words(line.text))
+    ]
+    offsets = [offset for offset, _, _ in words]
     blocks = [f"# {_markdown_text(transcript.segments[0].stream)}"]
     for segment in transcript.segments:
-        stamp = "" if segment.start is None else f" ({short_stamp(segment.start)})"
+        stamp = "" if segment.start is None else f" ({place_of(segment, transcript.origin)})"
         blocks.append(f"## {_markdown_text(title_of(segment))}{stamp}")
-        first, end = (
-            max(0, (offset or 0) - transcript.first_offset) for offset in (segment.offset, segment.end_offset)
-        )
-        spoken = words[first : None if segment.last else end]
-        for speaker, turn in groupby(spoken, key=lambda pair: pair[0]):
-            label = "" if speaker is None else f"**{_markdown_text(str(speaker))}:** "
-            blocks.append(label + _markdown_text(close_up(" ".join(word for _, word in turn))))
+        end = None if segment.last else bisect_left(offsets, segment.end_offset or 0)
+        for speaker, turn in groupby(words[bisect_left(offsets, segment.offset) : end], key=itemgetter(1)):
+            name = transcript.names.get(str(speaker), str(speaker))
+            label = "" if speaker is None else f"**{_markdown_text(name)}:** "
+            blocks.append(label + _markdown_text(close_up(" ".join(word for _, _, word in turn))))
     return _lines(["\n\n".join(blocks)])
 
 
@@ -178,15 +198,21 @@ FORMATS = {
 
 
 def _timed(transcript: Transcript) -> list[_Chapter]:
-    """Chapters that follow each other, each at least a millisecond long."""
+    """Chapters that follow each other with no hole, each at least a millisecond long."""
+    segments, origin = transcript.segments, transcript.origin
+    if segments[-1].end is None:
+        raise BadOptions(
+            "this transcript has no times, so its chapters can be a table, Markdown or events only"
+        )
+    # Untimed speech belongs to the first chapter, and the time that a break skips to the chapter before it.
+    timed = [segment for segment in segments if segment.end is not None]
+    ends = [*(segment.start for segment in timed[1:]), timed[-1].end]
     chapters: list[_Chapter] = []
-    for segment in transcript.segments:
-        if segment.start is None or segment.end is None:
-            raise BadOptions(
-                "this transcript has no times, so its chapters can be a table, Markdown or events only"
-            )
-        start = chapters[-1].end if chapters else round(segment.start * 1000)
-        chapters.append(_Chapter(start, max(start + 1, round(segment.end * 1000)), title_of(segment)))
+    for segment, end in zip(timed, ends, strict=True):
+        start = chapters[-1].end if chapters else round(((segment.start or origin) - origin) * 1000)
+        chapters.append(
+            _Chapter(start, max(start + 1, round(((end or 0) - origin) * 1000)), title_of(segment))
+        )
     return chapters
 
 

@@ -8,7 +8,7 @@ from segue.schemas.errors import BadEvent
 from segue.schemas.inputs import InputEvent, Utterance
 
 UNREADABLE = (msgspec.DecodeError, UnicodeError, RecursionError)
-EVENT_TYPES = ("utterance", "word", "start", "break", "tick", "end")
+EVENT_TYPES = ("utterance", "word", "start", "break", "speaker", "tick", "end")
 
 _utterance = msgspec.json.Decoder(Utterance).decode
 _tagged = msgspec.json.Decoder(InputEvent).decode

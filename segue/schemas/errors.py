@@ -20,6 +20,14 @@ class BadModel(SegueError):
     """A model is missing, or this version cannot open it."""
 
 
+class ModelPending(SegueError):
+    """A model is not there yet. If an attempt has `failed`, the message says why, and another will follow."""
+
+    def __init__(self, message: str, failed: bool = False) -> None:
+        super().__init__(message)
+        self.failed = failed
+
+
 class BadSnapshot(SegueError):
     """A snapshot is damaged, or comes from a later version."""
 

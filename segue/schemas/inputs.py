@@ -12,6 +12,9 @@ Granularity = Literal["coarse", "normal", "fine"]
 Seconds = Annotated[float, Meta(ge=0, le=1e10)]
 Duration = Annotated[float, Meta(ge=1, le=1e10)]
 Name = Annotated[str, Meta(max_length=256)]
+Item = Annotated[str, Meta(max_length=500)]
+Agenda = Annotated[list[Item], Meta(max_length=200)]
+Glossary = Annotated[list[Name], Meta(max_length=1000)]
 Language = Annotated[str, Meta(pattern=r"^[A-Za-z]{2,3}([-_][A-Za-z0-9]{1,8}){0,3}$")]
 
 
@@ -57,6 +60,9 @@ class Start(Event, tag="start", kw_only=True):
     offline: bool | None = None
     shortest: Seconds | None = None
     longest: Duration | None = None
+    pace: Duration | None = None
+    agenda: Agenda | None = None
+    glossary: Glossary | None = None
 
     def __post_init__(self) -> None:
         if self.shortest is not None and self.longest is not None and self.longest < self.shortest:
@@ -64,7 +70,16 @@ class Start(Event, tag="start", kw_only=True):
 
 
 class Break(Event, tag="break"):
-    """Forces a boundary before the next speech."""
+    """Closes the open segment at its last word. The next speech opens another, which `title` names."""
+
+    title: Item | None = None
+
+
+class Speaker(Event, tag="speaker"):
+    """Names a speaker, in all of the stream's transcript."""
+
+    speaker: Name | int
+    name: Name
 
 
 class Tick(Event, tag="tick"):
@@ -77,4 +92,4 @@ class End(Event, tag="end"):
     """Ends a stream: pending decisions fall and the last segment closes."""
 
 
-InputEvent = Utterance | Word | Start | Break | Tick | End
+InputEvent = Utterance | Word | Start | Break | Speaker | Tick | End

@@ -5,6 +5,11 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from segue.schemas.lines import Line
+from segue.schemas.summaries import Excerpt, Summary
+
+Kind = Literal["topic", "opening", "preview", "advert", "aside", "closing"]
+
 
 class Boundary(Struct, tag="boundary", frozen=True):
     """The topic changed, and segment `index` starts here. A boundary is never retracted."""
@@ -25,6 +30,14 @@ class Boundary(Struct, tag="boundary", frozen=True):
     metadata: dict[str, Any] | None
 
 
+class Section(Struct, frozen=True):
+    """A sub-topic."""
+
+    offset: int
+    start: float | None
+    title: str
+
+
 class Segment(Struct, tag="segment", frozen=True):
     """A chapter, sent once when it opens and again, with a better title, when it closes."""
 
@@ -43,6 +56,25 @@ class Segment(Struct, tag="segment", frozen=True):
     wall_start: datetime | None
     wall_end: datetime | None
     metadata: dict[str, Any] | None
+    kind: Kind = "topic"
+    speech_end: float | None = None
+    """When its last word ends. Null while it is open."""
+    returns_to: int | None = None
+    agenda_item: int | None = None
+    sections: list[Section] = []
+
+
+class Hint(Struct, tag="hint", frozen=True):
+    """An early guess at a boundary, which may not come true."""
+
+    id: str
+    stream: str
+    session: str
+    time: float | None
+    offset: int
+    confidence: float
+    decided_at: float | None
+    decided_offset: int
 
 
 class Score(Struct, tag="score", frozen=True):
@@ -60,8 +92,8 @@ class Notice(Struct, tag="notice", frozen=True):
 
     stream: str
     session: str
-    code: Literal["language"]
+    code: Literal["language", "times", "feed"]
     message: str
 
 
-OutputEvent = Boundary | Segment | Score | Notice
+OutputEvent = Boundary | Segment | Hint | Summary | Excerpt | Line | Score | Notice

@@ -36,7 +36,7 @@ FRENCH = [
 def served_dots(document, options):
     scorer = bilstm.load(options)
     recording = record(document.events(), options, scorer)
-    ahead = np.concatenate([ratings.ahead[:, 0] for ratings in recording.ratings])
+    ahead = np.concatenate([ratings.topic.ahead[:, 0] for ratings in recording.ratings])
     return recording, -ahead - scorer.model.calibration.offset
 
 

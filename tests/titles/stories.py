@@ -1,8 +1,7 @@
 """Short stories, written for these tests, and their units."""
 
-from segue.engine.transcript.assemble import Assembler
+from segue.engine import scribe
 from segue.schemas import Utterance
-from segue.schemas.words import split_words
 
 STORIES = {
     "en": "Okay, um, so, yeah. The dock workers' strike in New York has entered its second week. "
@@ -23,8 +22,4 @@ STORIES = {
 
 
 def units_of(lines):
-    assembler = Assembler()
-    for number, line in enumerate(lines):
-        if words := split_words(line):
-            assembler.add_utterance(Utterance(line, speaker=number // 3 % 2), words, 24.0)
-    return assembler.units
+    return scribe.units_of(Utterance(line, speaker=number // 3 % 2) for number, line in enumerate(lines))

@@ -1,1 +1,1 @@
-"""What is said of each segment."""
+"""Annotate: what is said of each segment. `base.py` says what an annotator is."""

@@ -5,10 +5,9 @@ from itertools import pairwise
 
 from msgspec import Struct, field
 
-from segue.engine.transcript.clock import Clock
-from segue.engine.transcript.units import Unit
+from segue.engine.transcript.edges import PAUSE_IN_SENTENCE, Edges
+from segue.engine.transcript.units import Piece, Unit
 from segue.engine.transcript.voices import Voice, Voices
-from segue.schemas import Speech
 from segue.schemas.words import WORDS_PER_SECOND
 
 MAX_UNIT_WORDS = 20
@@ -29,7 +28,7 @@ _ABBREVIATION = re.compile(
 )
 
 
-def _ends_sentence(word: str) -> bool:
+def ends_sentence(word: str) -> bool:
     return word.rstrip(_CLOSERS)[-1:] in _STOPS and not _ABBREVIATION.fullmatch(word)
 
 
@@ -37,7 +36,7 @@ def _cuts(words: list[str], text: str, longest: int) -> list[tuple[int, int, boo
     """Split into sentences, and long sentences into even parts: (first word, end, opens a sentence)."""
     edges = [0]
     if _INNER_STOP.search(text):
-        edges += [after for after, word in enumerate(words[:-1], 1) if _ends_sentence(word)]
+        edges += [after for after, word in enumerate(words[:-1], 1) if ends_sentence(word)]
     cuts = []
     for first, end in pairwise([*edges, len(words)]):
         length = end - first
@@ -49,104 +48,39 @@ def _cuts(words: list[str], text: str, longest: int) -> list[tuple[int, int, boo
     return cuts
 
 
-class Assembler(Struct, array_like=True, gc=False):
+class Assembler(Struct, gc=False):
     """One stream's speech on its way into `units`."""
 
     units: list[Unit] = field(default_factory=list)
-    clock: Clock = field(default_factory=Clock)
     offset: int = 0
     speaker: str | int | None = None
     voice: Voice | None = None
     voices: Voices = field(default_factory=Voices)
     growing: Unit | None = None
-    """The unit that word events are still adding to."""
+    """The unit that fragments are still adding to."""
     mid_sentence: bool = False
     last_stop: int = -PUNCTUATED_WORDS
     """The offset after the latest full stop."""
     break_pending: bool = False
     repeats: int = 0
+    edges: Edges = field(default_factory=Edges)
 
-    def add_utterance(self, speech: Speech, words: list[str], longest_seconds: float) -> float:
-        """Add an utterance as units of at most `longest_seconds`. Returns the time that it reaches."""
-        if self.growing is not None:
-            self.close_unit()
-        count = len(words)
-        start, end = self.clock.place(speech.start, speech.end, count)
-        pause, turn = self._lead_in(speech, start)
-        step = (end - start) / count
-        longest = MAX_UNIT_WORDS
-        if step * longest > longest_seconds:
-            longest = max(1, int(longest_seconds / step))
-        text = " ".join(words)
-        timed = self.clock.timed
-        # Captions and Whisper cut lines anywhere. Where a feed is punctuated, its stops tell what goes on.
-        opens = not self.mid_sentence or bool(turn)
-        if count <= longest and not _INNER_STOP.search(text):
-            self._keep(
-                Unit(text, count, self.offset, start, end - step, timed, pause, turn, opens, self.voice)
-            )
+    def add(self, piece: Piece, longest_seconds: float) -> None:
+        """Add speech, as units of at most `longest_seconds`."""
+        if piece.fragment:
+            self._add_words(piece, longest_seconds, PAUSE_BETWEEN_UNITS)
+            return
+        text = " ".join(piece.words)
+        finished = text.rstrip(_CLOSERS)[-1:] in _STOPS
+        punctuated = self.offset - self.last_stop < PUNCTUATED_WORDS
+        self.edges.note(piece, len(text), finished, punctuated)
+        if self.edges.wrapped and (not finished or self.growing is not None or self.mid_sentence):
+            self._add_words(piece, longest_seconds, PAUSE_IN_SENTENCE if punctuated else PAUSE_BETWEEN_UNITS)
         else:
-            for first, stop, new_sentence in _cuts(words, text, longest):
-                if first:
-                    opens = new_sentence
-                    self.last_stop = self.offset + first if opens else self.last_stop
-                part = " ".join(words[first:stop])
-                time, until = start + first * step, start + (stop - 1) * step
-                self._keep(
-                    Unit(
-                        part,
-                        stop - first,
-                        self.offset + first,
-                        time,
-                        until,
-                        timed,
-                        pause,
-                        turn,
-                        opens,
-                        self.voice,
-                    )
-                )
-                pause, turn = None, None if turn is None else False
-        self._advance(count, end)
-        if text.rstrip(_CLOSERS)[-1:] in _STOPS:
-            self.last_stop = self.offset
-        self.mid_sentence = 0 < self.offset - self.last_stop < PUNCTUATED_WORDS
-        return end
-
-    def add_word(self, speech: Speech, words: list[str], longest_seconds: float) -> float:
-        """Add a word, or a fragment, to the growing unit. Returns the time that it reaches."""
-        clock = self.clock
-        start, end = clock.place(speech.start, speech.end, len(words))
-        overlaps = start < clock.spoken - 0.01
-        pause, turn = self._lead_in(speech, start)
-        step = (end - start) / len(words)
-        for word in words:
-            unit = self.growing
-            if unit is not None:
-                # Words of overlapping speakers interleave; cutting at each change would leave only scraps.
-                if (turn and not overlaps) or (pause is not None and pause >= PAUSE_BETWEEN_UNITS):
-                    self.close_unit()
-                    unit = None
-                elif unit.words >= UNBROKEN_WORDS or start - unit.time >= longest_seconds:
-                    self.close_unit()
-                    self.mid_sentence = True
-                    unit = None
-            if unit is None:
-                opens = not self.mid_sentence
-                self.growing = Unit(
-                    word, 1, self.offset, start, start, clock.timed, pause, turn, opens, self.voice
-                )
-            else:
-                unit.text = f"{unit.text} {word}"
-                unit.words += 1
-                unit.until = max(start, unit.until)
-            if not word[-1].isalnum() and _ends_sentence(word):
-                self.close_unit()
-            self.offset += 1
-            start += step
-            pause, turn = None, None if turn is None else False
-        self._advance(0, end)
-        return end
+            self._add_utterance(piece, text, longest_seconds)
+            if finished:
+                self.last_stop = self.offset
+            self.mid_sentence = 0 < self.offset - self.last_stop < PUNCTUATED_WORDS
 
     def close_unit(self) -> None:
         """Stop adding words to the growing unit."""
@@ -155,22 +89,75 @@ class Assembler(Struct, array_like=True, gc=False):
             self.growing = None
         self.mid_sentence = False
 
-    def _lead_in(self, speech: Speech, start: float) -> tuple[float | None, bool | None]:
-        pause = None
-        if speech.start is not None and self.offset:
-            pause = start - self.clock.spoken if start > self.clock.spoken else 0.0
-        if speech.speaker is None:
-            return pause, None
-        turn = speech.speaker != self.speaker
-        if turn:
-            self.speaker = speech.speaker
-            self.voice = self.voices.take_turn(str(speech.speaker), self.offset)
-        return pause, turn
+    def _add_utterance(self, piece: Piece, text: str, longest_seconds: float) -> None:
+        if self.growing is not None:
+            self.close_unit()
+        words, start, count = piece.words, piece.start, len(piece.words)
+        pause, turn = self._lead_in(piece)
+        step = (piece.end - start) / count
+        longest = MAX_UNIT_WORDS
+        if step * longest > longest_seconds:
+            longest = max(1, int(longest_seconds / step))
+        # Where a feed is punctuated, its stops tell whether an utterance goes on from the one before.
+        opens = not self.mid_sentence or bool(turn)
+        whole = count <= longest and not _INNER_STOP.search(text)
+        for first, stop, new_sentence in ((0, count, True),) if whole else _cuts(words, text, longest):
+            if first:
+                opens = new_sentence
+                self.last_stop = self.offset + first if opens else self.last_stop
+            unit = self._unit(text if whole else " ".join(words[first:stop]), piece, pause, turn, opens)
+            unit.words, unit.offset = stop - first, self.offset + first
+            unit.time = unit.began = start + first * step
+            unit.until = start + (stop - 1) * step
+            unit.end = piece.end if stop == count else unit.until + step
+            self._keep(unit)
+            pause, turn = None, None if turn is None else False
+        self.offset += count
 
-    def _advance(self, words: int, end: float) -> None:
-        self.offset += words
-        if end > self.clock.spoken:
-            self.clock.spoken = end
+    def _add_words(self, piece: Piece, longest_seconds: float, longest_pause: float) -> None:
+        start, step = piece.start, (piece.end - piece.start) / len(piece.words)
+        # Words of overlapping speakers interleave; cutting at each change would leave only scraps.
+        overlaps = piece.pause is not None and piece.pause < -0.01
+        pause, turn = self._lead_in(piece)
+        for word in piece.words:
+            unit = self.growing
+            if unit is not None:
+                if (turn and not overlaps) or (pause is not None and pause >= longest_pause):
+                    self.close_unit()
+                    unit = None
+                elif unit.words >= UNBROKEN_WORDS or start - unit.time >= longest_seconds:
+                    self.close_unit()
+                    self.mid_sentence = True
+                    unit = None
+            if unit is None:
+                unit = self.growing = self._unit(word, piece, pause, turn, not self.mid_sentence)
+                unit.time = unit.began = unit.until = start
+            else:
+                unit.text = f"{unit.text} {word}"
+                unit.words += 1
+                unit.until = max(start, unit.until)
+            start += step
+            unit.end = max(start, unit.end)
+            self.offset += 1
+            if not word[-1].isalnum() and ends_sentence(word):
+                self.close_unit()
+                self.last_stop = self.offset
+            pause, turn = None, None if turn is None else False
+
+    def _unit(self, text: str, piece: Piece, pause: float | None, turn: bool | None, opens: bool) -> Unit:
+        return Unit(
+            text, 1, self.offset, 0, 0, piece.timed, pause, turn, opens, self.voice, speaker=piece.speaker
+        )
+
+    def _lead_in(self, piece: Piece) -> tuple[float | None, bool | None]:
+        pause = None if piece.pause is None or not self.offset else max(piece.pause, 0.0)
+        if piece.speaker is None:
+            return pause, None
+        turn = piece.speaker != self.speaker
+        if turn:
+            self.speaker = piece.speaker
+            self.voice = self.voices.take_turn(str(piece.speaker), self.offset)
+        return pause, turn
 
     def _keep(self, unit: Unit) -> None:
         units = self.units

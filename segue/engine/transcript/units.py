@@ -4,6 +4,9 @@ from msgspec import Struct
 
 from segue.engine.transcript.voices import Voice
 
+# Decided units are kept as text, from which a scorer's state can be built again.
+HISTORY_UNITS = 48
+
 
 class Unit(Struct, array_like=True, gc=False):
     """At most a sentence. Its times are estimates where the speech was untimed."""
@@ -31,3 +34,22 @@ class Unit(Struct, array_like=True, gc=False):
     """A `break` came before it."""
     looped: bool = False
     """The recogniser went on to repeat it, as Whisper does in silence or music."""
+    began: float = 0.0
+    """When its first word really starts, which for a late unit is before `time`."""
+    end: float = 0.0
+    """When its last word ends."""
+    speaker: str | int | None = None
+
+
+class Piece(Struct, gc=False):
+    """Speech that counts, on the stream's clock."""
+
+    words: list[str]
+    start: float
+    end: float
+    timed: bool
+    pause: float | None
+    """Seconds since the latest speech ended: negative in an overlap, and None if unknown."""
+    speaker: str | int | None
+    fragment: bool
+    """It came as a `word` event."""

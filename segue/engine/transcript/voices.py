@@ -44,4 +44,8 @@ class Voices(Struct, array_like=True, gc=False):
             for other in speakers.values():
                 other.turns //= 2
         words_since = -1 if speaker.last_heard < 0 else offset - speaker.last_heard
+        return self.voice(name, words_since)
+
+    def voice(self, name: str, words_since: int) -> Voice:
+        speaker = self.speakers.get(name) or _Speaker(False)
         return Voice(speaker.opened_stream, speaker.turns / (self.turns + 2), words_since)

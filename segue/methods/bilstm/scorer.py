@@ -9,7 +9,8 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from segue.engine.scorer import Floats, Job, Ratings, Tuning
+from segue.engine.scorer import Floats, Head, Job, Ratings, Tuning
+from segue.engine.transcript.units import Unit
 from segue.engine.vectors import sigmoid
 from segue.methods.bilstm.model import Model, Reading
 from segue.schemas import BadSnapshot
@@ -96,7 +97,10 @@ class BilstmScorer:
             _forget(job.state, len(job.horizons))
         ahead = -(similarity + np.float32(self.model.calibration.offset))
         # Equation 8. A gap with no words on one side has an infinite similarity, and so no confidence.
-        return Ratings(sigmoid(ahead[:, 0]), ahead)
+        return Ratings(Head(sigmoid(ahead[:, 0]), ahead))
+
+    def embed(self, units: Sequence[Unit]) -> None:
+        return None
 
     def dump(self, state: State) -> bytes:
         vectors = state.lstm.tobytes(), state.contexts.tobytes()

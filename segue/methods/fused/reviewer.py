@@ -6,13 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from segue.engine.scorer import HISTORY_UNITS, Floats
+from segue.engine.scorer import Floats
 from segue.engine.transcript.units import Unit
 from segue.methods.fused.lexicon import Lexicon
 from segue.models.encoder import Encoder
 from segue.models.runtime import Network
 
 SIDE_TOKENS = 46
+UNITS_BEFORE = 8
 FILES = ("reviewer.onnx", "reviewer.npz")
 
 Pair = tuple[list[int], list[int]]
@@ -20,7 +21,7 @@ Pair = tuple[list[int], list[int]]
 
 def pair(lexicon: Lexicon, markers: tuple[int, int], units: Sequence[Unit], gap: int, horizon: int) -> Pair:
     """The tokens before a gap and after it, between the encoder's opening and closing `markers`."""
-    first = max(0, gap - HISTORY_UNITS)
+    first = max(0, gap - UNITS_BEFORE)
     rows = lexicon.read(units[first:horizon])
     before, after = (
         list(chain.from_iterable(map(lexicon.tokens.__getitem__, side.ravel().tolist())))

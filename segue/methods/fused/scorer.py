@@ -12,7 +12,8 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from segue.engine.scorer import Floats, Job, Ratings, Tuning
+from segue.engine.scorer import Floats, Head, Job, Ratings, Tuning, Vectors
+from segue.engine.transcript.units import Unit
 from segue.engine.vectors import sigmoid, unit_length
 from segue.methods.adapter import AdapterState, Feed, adapt
 from segue.methods.fused import features
@@ -97,10 +98,30 @@ class FusedScorer:
             end_unit = first_unit + sum(len(job.units) for job in part)
             parts.append(self._rate(part, Encoded._make(array[first_unit:end_unit] for array in encoded)))
             first_unit = end_unit
-        confidence, ahead, profiles = map(np.concatenate, zip(*parts, strict=True))
-        return Ratings(confidence, ahead, [PROFILES[index] for index in profiles.tolist()])
+        confidence, ahead, profiles = (
+            np.concatenate([part[column] for part in parts]) for column in range(3)
+        )
+        return Ratings(
+            Head(confidence[:, 0], ahead[:, 0]),
+            Head(confidence[:, 1], ahead[:, 1]),
+            [PROFILES[index] for index in profiles.tolist()],
+            [vectors for part in parts for vectors in part[3]],
+        )
 
-    def _rate(self, jobs: Sequence[Job[FusedState]], encoded: Encoded) -> tuple[Floats, Floats, Indices]:
+    def embed(self, units: Sequence[Unit]) -> Vectors:
+        vectors, at_rest = self._frontend.encode(units).vectors, np.zeros((1, 1, STATE_WIDTH), np.float32)
+        topics, *_ = self._reader(
+            vectors=vectors[:, None],
+            cues=np.zeros((len(units), 1, features.CUE_SLOTS), np.int64),
+            signals=np.zeros((len(units), 1, features.SIGNALS), np.float32),
+            hidden=at_rest,
+            cell=at_rest,
+        )
+        return quantised(topics[:, 0], TOPIC_STEPS)
+
+    def _rate(
+        self, jobs: Sequence[Job[FusedState]], encoded: Encoded
+    ) -> tuple[Floats, Floats, Indices, list[Vectors]]:
         vectors, cues, keys, facts = encoded
         kept, new, dropped, first_gaps, due, profiles, fine = np.array(
             [
@@ -139,22 +160,26 @@ class FusedScorer:
         gaps = runs(row_of_unit_zero + first_gaps, due)
         horizons = np.fromiter(chain.from_iterable(job.horizons for job in jobs), np.int64)
         horizons += row_of_unit_zero.repeat(due)
-        logits, ahead = self._rate_gaps(table, firsts.repeat(due), gaps, horizons, fine.repeat(due))
+        logits, ahead = self._rate_gaps(table, firsts.repeat(due), gaps, horizons)
         profiles = profiles.repeat(due)
         profiles = np.where(profiles < 0, table["profile"][horizons - 1], profiles)
         if self._reviewer is not None:
             self._second_opinions(
-                self._reviewer, jobs, due, logits, ahead, np.where(fine.repeat(due), -1, profiles)
+                self._reviewer, jobs, due, logits[:, 0], ahead[:, 0], np.where(fine.repeat(due), -1, profiles)
             )
-        logits += self._wall_logits[profiles] * in_wall(table, firsts.repeat(due), gaps)
-        slope, bias = self._calibration[profiles, fine.repeat(due)].T
+        logits += (self._wall_logits[profiles] * in_wall(table, firsts.repeat(due), gaps))[:, None]
+        slope, bias = self._calibration[profiles].transpose(2, 0, 1)
         confidence = sigmoid(slope * logits + bias)
 
         needed_from = np.maximum(dropped, first_gaps + due - PAST)
         spans = zip((row_of_unit_zero + needed_from).tolist(), ends.tolist(), strict=True)
         for job, unit, (first, end) in zip(jobs, needed_from.tolist(), spans, strict=True):
             job.state.dropped, job.state.rows = unit, table[first:end].tobytes()
-        return confidence, ahead, profiles
+        topics, pending = (
+            table["topic"],
+            zip((row_of_unit_zero + first_gaps).tolist(), ends.tolist(), strict=True),
+        )
+        return confidence, ahead, profiles, [topics[first:end] for first, end in pending]
 
     def _read(
         self,
@@ -190,15 +215,16 @@ class FusedScorer:
             job.state.rolling = state.tobytes()
 
     def _rate_gaps(
-        self, table: Table, firsts: Indices, gaps: Indices, horizons: Indices, fine: Indices
+        self, table: Table, firsts: Indices, gaps: Indices, horizons: Indices
     ) -> tuple[Floats, Floats]:
-        """Each gap's logit of a change nearby, and the logits of a change at it and at each gap ahead."""
+        """For each head: a gap's logit of a change nearby, and those of a change at each gap in view."""
         screen = table["screen"].astype(np.float32)
         in_view = gaps[:, None] + np.arange(VIEW_LENGTHS[-1])
         ahead = screen.take(in_view, mode="clip")
         ahead[in_view >= horizons[:, None]] = -np.inf
-        logits = ahead[:, 0].copy()
-        lengths = features.view_lengths(gaps, horizons) * (logits >= self._screen)
+        ahead = ahead[:, None].repeat(2, axis=1)
+        logits = ahead[:, :, 0].copy()
+        lengths = features.view_lengths(gaps, horizons) * (logits[:, 0] >= self._screen)
         for length in set(lengths.tolist()) - {0}:
             (group,) = (lengths == length).nonzero()
             windows = features.windows(firsts[group], gaps[group], horizons[group], length)
@@ -207,12 +233,12 @@ class FusedScorer:
                     self._judge(**judge_inputs(table, windows[first : first + VIEWS_PER_PASS]))[0]
                     for first in range(0, len(group), VIEWS_PER_PASS)
                 ]
-            )[np.arange(len(group)), LEAD_IN:, fine[group]]
-            logits[group] = rated[:, 0, 1]
+            )[:, LEAD_IN:].transpose(0, 2, 1, 3)
+            logits[group] = rated[:, :, 0, 1]
             # A gap that the judge will skip can never be a boundary, so nothing should give way to it.
-            screened = ahead[group, :length]
-            ahead[group, :length] = np.where(
-                (screened >= self._screen) & (screened > -np.inf), rated[:, :, 0], -np.inf
+            screened = ahead[group, :, :length]
+            ahead[group, :, :length] = np.where(
+                (screened >= self._screen) & (screened > -np.inf), rated[..., 0], -np.inf
             )
         return logits, ahead
 

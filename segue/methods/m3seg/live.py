@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from segue.engine.scorer import Floats, Job, Ratings, Tuning
+from segue.engine.scorer import Floats, Head, Job, Ratings, Tuning
 from segue.engine.transcript.units import Unit
 from segue.engine.vectors import sigmoid, unit_length
 from segue.methods.adapter import AdapterState, Feed, adapt
@@ -102,7 +102,10 @@ class LiveScorer:
             if job.horizons:
                 self._rate_gaps(job, ahead[row : row + len(job.horizons)])
                 row += len(job.horizons)
-        return Ratings(ahead[:, 0].clip(0, 1) if self._literal else _confidence(ahead[:, 0]), ahead)
+        return Ratings(Head(ahead[:, 0].clip(0, 1) if self._literal else _confidence(ahead[:, 0]), ahead))
+
+    def embed(self, units: Sequence[Unit]) -> None:
+        return None
 
     def dump(self, state: State) -> bytes:
         arrays = state.adapter.dump(), state.past.tobytes(), state.vectors.tobytes()

@@ -8,7 +8,8 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from segue.engine.scorer import Floats, Job, Ratings, Tuning
+from segue.engine.scorer import Floats, Head, Job, Ratings, Tuning
+from segue.engine.transcript.units import Unit
 from segue.engine.vectors import sigmoid, unit_length
 from segue.methods.m3seg.mig import COARSENESS, mig, paper_tuning
 from segue.methods.m3seg.tiling import depth_scores
@@ -97,7 +98,10 @@ class OfflineScorer:
                 scores = (tiling_scores if self._tiling else mig_scores)(self._fit(texts), len(texts))
                 rated.append(scores[first_gap : first_gap + len(horizons)])
         scores = np.concatenate(rated)
-        return Ratings(sigmoid(scores) if self._tiling else scores.clip(0, 1), scores[:, None])
+        return Ratings(Head(sigmoid(scores) if self._tiling else scores.clip(0, 1), scores[:, None]))
+
+    def embed(self, units: Sequence[Unit]) -> None:
+        return None
 
     def dump(self, state: list[str]) -> bytes:
         return msgspec.msgpack.encode(state)

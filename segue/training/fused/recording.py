@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from segue.engine import Options
-from segue.engine.scorer import Job, Ratings, Scorer, Tuning
+from segue.engine.scorer import Head, Job, Ratings, Scorer, Tuning
 from segue.engine.transcript.units import Unit
 from segue.library import Engine
 from segue.methods.fused.features import VIEW_LENGTHS
@@ -46,9 +46,12 @@ class _Recorder:
         job.state.horizons += job.horizons
         if self._inner is None:
             nothing = np.zeros((len(job.horizons), 1), np.float32)
-            return Ratings(nothing[:, 0], nothing)
+            return Ratings(Head(nothing[:, 0], nothing))
         job.state.ratings.append(self._inner.rate([job._replace(state=job.state.inner_state)]))
         return job.state.ratings[-1]
+
+    def embed(self, units: Sequence[Unit]) -> None:
+        return None
 
     def dump(self, state: Recording) -> bytes:
         raise TypeError("a recording has no snapshot")

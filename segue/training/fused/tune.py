@@ -8,9 +8,8 @@ from msgspec.structs import replace
 
 from segue.corpora.documents import Document
 from segue.engine import Options
-from segue.engine.decide import decide
-from segue.engine.scorer import Scorer, Tuning
-from segue.engine.session import OpenSegment
+from segue.engine.decide import Course, Gaps, cuts
+from segue.engine.scorer import Head, Scorer, Tuning
 from segue.engine.vectors import sigmoid
 from segue.evaluation.metrics import Summary, correctness, summarise, tally
 from segue.methods.fused.config import Setting
@@ -37,22 +36,15 @@ class Rated:
         self.offsets = document.offsets()
         self._options = Options(profile=document.profile, granularity=granularity)
         self._recording = record(document.events(), self._options, scorer)
-        self.confidence = np.concatenate([part.confidence for part in self._recording.ratings])
-        self._ahead = np.concatenate([part.ahead for part in self._recording.ratings])
+        heads = [part.head(granularity) for part in self._recording.ratings]
+        self._head = Head(*map(np.concatenate, zip(*heads, strict=True)))
 
     def boundaries(self, setting: Setting) -> dict[int, float]:
         """Each boundary's offset and confidence."""
         units, horizons = self._recording.units, self._recording.horizons
-        tuning = Tuning(setting.threshold, setting.reach, setting.shortest)
-        segment, found = OpenSegment(0, units[0].time, True, 0), {}
-        for gap in (np.flatnonzero(self.confidence[1:] >= setting.threshold) + 1).tolist():
-            unit, confidence = units[gap], float(self.confidence[gap])
-            if decide(
-                units[gap : horizons[gap]], confidence, self._ahead[gap], segment, tuning, self._options
-            ):
-                segment = OpenSegment(segment.index + 1, unit.time, True, unit.offset)
-                found[unit.offset] = confidence
-        return found
+        tunings = [Tuning(setting.threshold, setting.reach, setting.shortest)] * len(horizons)
+        found, _ = cuts(Gaps(units, 0, horizons, self._head, tunings), Course(), self._options)
+        return {units[cut.gap].offset: cut.confidence for cut in found}
 
 
 Corpora = Mapping[str, Sequence[Rated]]

@@ -1,0 +1,148 @@
+"""Speech whose times are far from the clock. It is held until what follows shows what happened."""
+
+from collections.abc import Sequence
+from enum import Enum, auto
+
+from msgspec import Struct, field
+
+from segue.engine.transcript.clock import Clock
+from segue.engine.transcript.spans import Said, bare, span
+from segue.engine.transcript.units import Piece, Unit
+from segue.schemas.words import split_words
+
+# Overlapping speakers step back by less than this; a reconnect steps back by more, or to the very start.
+RESET_STEP = 20.0
+NEAR_ZERO = 5.0
+RECONNECT_WITHIN = 60.0
+WORD_STEP = 2.0
+FIRST_JUMP, OPENING_JUMP, JUMP = 30.0, 120.0, 900.0
+OPENING_WORDS = 30
+ENOUGH_WORDS, ENOUGH_EVENTS = 24, 3
+# With no speech of that time left to compare, only a longer run tells a reset from a few stragglers.
+MOST_WORDS, MOST_EVENTS = 150, 200
+MILLISECONDS_A_WORD = (60.0, 5000.0)
+
+
+class Verdict(Enum):
+    LATE = auto()
+    RESENT = auto()
+    RESET = auto()
+    STRAY = auto()
+    JUMPED = auto()
+    MILLISECONDS = auto()
+
+
+def direction(speech: Said, piece: Piece, clock: Clock, offset: int, speaker: object) -> int:
+    """-1 for speech that is too far back to follow the latest, 1 for speech that is too far ahead, else 0."""
+    if speech.start is None and speech.end is None:
+        return 0
+    back = clock.latest_start - piece.start
+    if back > 0.01:
+        # The words of two speakers who overlap come in runs, each of which steps back.
+        relaxed = piece.fragment and piece.speaker != speaker and not clock.lateness
+        return -(back > (RESET_STEP if relaxed else WORD_STEP if piece.fragment else 0.0))
+    jump = FIRST_JUMP if not clock.timed else OPENING_JUMP if offset < OPENING_WORDS else JUMP
+    return int(piece.start > clock.now + jump or piece.end - piece.start > jump + 3 * len(piece.words))
+
+
+class Doubts(Struct, gc=False):
+    held: list[Said] = field(default_factory=list)
+    direction: int = 0
+    words: int = 0
+    resending: bool = False
+    """The latest doubts were a resend, which may go on up to the latest speech."""
+
+    def add(self, speech: Said, words: int, direction: int) -> None:
+        self.held.append(speech)
+        self.words += words
+        self.direction = direction or self.direction
+
+    def take(self) -> list[Said]:
+        held, self.held, self.direction, self.words = self.held, [], 0, 0
+        return held
+
+    def verdict(self, clock: Clock, units: Sequence[Unit], following: float | None) -> Verdict | None:
+        """What the held speech is, or None to wait for more.
+
+        `following` is the time of speech that is back on the clock: infinite if no more will come.
+        """
+        enough = (self.words >= ENOUGH_WORDS and len(self.held) >= ENOUGH_EVENTS) or self._full
+        if self.direction > 0:
+            if following is not None and following < float("inf"):
+                return Verdict.STRAY
+            sure = enough or following is not None or (len(self.held) > 1 and self.words >= 2 * ENOUGH_WORDS)
+            return (
+                None if not sure else Verdict.MILLISECONDS if self._too_slow(clock, units) else Verdict.JUMPED
+            )
+        if following is None and not enough:
+            return None
+        pieces = [clock.locate(speech, split_words(speech.text)) for speech in self.held if span(speech)]
+        if sum(heard_words(piece, units) for piece in pieces) >= 0.8 * self.words > 2:
+            return Verdict.RESENT
+        return self._late_or_reset(pieces, clock, units, following)
+
+    @property
+    def _full(self) -> bool:
+        return (self.words >= MOST_WORDS and len(self.held) >= ENOUGH_EVENTS) or len(self.held) >= MOST_EVENTS
+
+    def _late_or_reset(
+        self, pieces: list[Piece], clock: Clock, units: Sequence[Unit], following: float | None
+    ) -> Verdict | None:
+        first, last = pieces[0], pieces[-1]
+        sent = first.start - clock.shift
+        if following is not None and last.end + NEAR_ZERO < following < float("inf"):
+            return Verdict.LATE
+        if clock.latest_start - first.end < RESET_STEP and (
+            sent > NEAR_ZERO or self.words < ENOUGH_WORDS / 2
+        ):
+            return Verdict.LATE
+        if not units or (units[0].offset and first.start < units[0].time):
+            if clock.latest_start - first.start < clock.lateness:
+                return Verdict.LATE
+            if self._full or (
+                sent < RECONNECT_WITHIN and (following is not None or self.words >= 2 * ENOUGH_WORDS)
+            ):
+                return Verdict.RESET
+            return None if following is None else Verdict.LATE
+        # Late speech falls where nobody was heard. After a reset, it falls on top of other speech.
+        spoken = sum(piece.end - piece.start for piece in pieces) + 1e-6
+        clash = sum(_clash(piece, units) for piece in pieces) / spoken
+        own_clock_went_back = any(
+            unit.speaker == first.speaker and unit.began > first.start + WORD_STEP for unit in units
+        )
+        unbroken = spoken > 0.7 * (last.end - first.start) and not clock.lateness
+        reset = clash > 0.6 if own_clock_went_back else clash > 0.8 and unbroken
+        return Verdict.RESET if reset else Verdict.LATE
+
+    def _too_slow(self, clock: Clock, units: Sequence[Unit]) -> bool:
+        """Whether the words would come at a human rate if the times were milliseconds."""
+        times = [times for speech in self.held if (times := span(speech))]
+        ended = [
+            speech.end - speech.start
+            for speech in self.held
+            if speech.start is not None and speech.end is not None
+        ]
+        if (
+            clock.units_a_second != 1
+            or (units and units[-1].offset > OPENING_WORDS)
+            or not (ended or times[1:])
+        ):
+            return False
+        taken = sum(ended) if len(ended) == len(self.held) else times[-1][1] - times[0][0]
+        return MILLISECONDS_A_WORD[0] < taken / self.words < MILLISECONDS_A_WORD[1]
+
+
+def heard_words(piece: Piece, units: Sequence[Unit]) -> int:
+    """How many of its words the same speaker was already heard to say at about that time."""
+    heard = {
+        bare(word)
+        for unit in units
+        if unit.speaker == piece.speaker and unit.began < piece.end + 0.5 and unit.end > piece.start - 0.5
+        for word in unit.text.split()
+    }
+    return sum(bare(word) in heard for word in piece.words)
+
+
+def _clash(piece: Piece, units: Sequence[Unit]) -> float:
+    shared = sum(max(0.0, min(unit.end, piece.end) - max(unit.began, piece.start)) for unit in units)
+    return min(shared, piece.end - piece.start)
