@@ -164,12 +164,13 @@ class Announcer:
 
     def _cut(self, cut: Cut, due: Due, ahead: Passage) -> None:
         memory, unit = self.memory, ahead.units[0]
-        time, rank = _shown(unit.time, unit.timed), _rank(unit, Stage.CUT)
         closed = memory.before_break
+        began = max(unit.time, (closed and closed.end) or 0.0)
+        time, rank = _shown(began, unit.timed), _rank(unit, Stage.CUT)
         if memory.segment is not None:
             closed = self._close(time, unit.offset, due.turn, rank, last=False)
         index, offset = (0, 0) if closed is None else (closed.index + 1, closed.end_offset or 0)
-        memory.segment = OpenSegment(index, unit.time, unit.timed, offset, memory.cue)
+        memory.segment = OpenSegment(index, began, unit.timed, offset, memory.cue)
         memory.before_break = memory.cue = None
         draft = self._draft(memory.segment)
         for annotator in self.annotators.values():
@@ -183,7 +184,7 @@ class Announcer:
                 index=index,
                 time=time,
                 offset=offset,
-                decided_at=_shown(max(due.decided_at, unit.time), unit.timed),
+                decided_at=_shown(max(due.decided_at, began), unit.timed),
                 decided_offset=due.decided_offset,
                 confidence=round(max(cut.confidence, 0.0), 3),
                 reason=cut.reason,

@@ -122,13 +122,21 @@ def test_segments_tile_the_stream_and_follow_the_boundaries(options, seed):
     boundaries = [output for output in outputs if isinstance(output, Boundary)]
     segments = [output for output in outputs if isinstance(output, Segment)]
     closed = segments[1::2]
+    if len(segments) % 2:
+        # The stream ended on a break.
+        assert (closed[-1].index, closed[-1].end) == (segments[-1].index, segments[-1].end)
+        closed[-1] = segments.pop()
     assert [(segment.index, segment.status) for segment in segments] == [
         (index, status) for index in range(len(boundaries) + 1) for status in ("open", "closed")
     ]
     assert [segment.last for segment in closed] == [False] * len(boundaries) + [True]
     edges = [(boundary.time, boundary.offset) for boundary in boundaries]
-    assert [(segment.end, segment.end_offset) for segment in closed[:-1]] == edges
     assert [(segment.start, segment.offset) for segment in closed[1:]] == edges
+    for before, boundary in zip(closed, boundaries, strict=False):
+        assert before.end_offset == boundary.offset
+        if boundary.time is not None:
+            assert before.start <= before.speech_end <= before.end <= boundary.time
+            assert before.end == boundary.time or boundary.reason == "break"
     times = [time for time, _ in edges if time is not None]
     assert times == sorted(times)
     assert len({output.id for output in boundaries + segments}) == len(boundaries + segments)

@@ -209,9 +209,15 @@ def test_offline_is_the_same_with_no_limit_on_the_delay():
 
 @pytest.mark.parametrize(
     ("options", "warned"),
-    [(NEWS, True), (replace(NEWS, language="de"), False), (replace(NEWS, language="de", model="fast"), True)],
+    [
+        (NEWS, False),
+        (replace(NEWS, model="fast"), True),
+        (replace(NEWS, language="en"), True),
+        (replace(NEWS, language="de"), False),
+        (replace(NEWS, language="de", model="fast"), True),
+    ],
 )
-def test_speech_in_another_language_gets_a_notice(options, warned):
+def test_speech_that_no_model_fits_gets_a_notice(options, warned):
     outputs = Engine(options).process([*(Utterance(f"{GERMAN} {number}") for number in range(20)), End()])
     assert sum(isinstance(output, Notice) for output in outputs) == warned
 

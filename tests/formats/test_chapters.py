@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from segue.schemas import Segment, Utterance
+from segue.schemas import Line, Segment
 from segue.schemas.chapters import FORMATS, Transcript
 
 TITLES = [
@@ -85,7 +85,18 @@ def test_podcast_chapters():
 
 
 def test_markdown_keeps_titles_and_speech_as_text():
-    speech = [Utterance("# <i>x</i> 1. one - [a](b) `c` &amp; two\n\nthree ![d](e) _end_")]
+    speech = [
+        Line(
+            "talk",
+            "0",
+            0,
+            None,
+            None,
+            None,
+            "# <i>x</i> 1. one - [a](b) `c` &amp; two\n\nthree ![d](e) _end_",
+            12,
+        )
+    ]
     html = MarkdownIt().render(write("markdown", speech=speech))
     assert set(re.findall(r"<(\w+)", html)) == {"h1", "h2", "p"}
     assert [unescape(title) for title in re.findall(r"<h2>(.*) \(.*\)</h2>", html)] == AS_TEXT
