@@ -10,6 +10,7 @@ import click
 COMMANDS = {
     "demo": ("demo:demo", "Play a bundled newscast and watch its chapters appear."),
     "segment": ("segment:segment", "Find the chapters of transcripts or recordings."),
+    "clip": ("clip:clip", "Cut a recording into one file for each story."),
     "convert": ("convert:convert", "Print any supported input as input events."),
     "listen": ("listen:listen", "Transcribe live sound and chapter it."),
     "serve": ("serve:serve", "Run the Kafka worker."),

@@ -6,12 +6,14 @@ from collections.abc import Iterator
 import click
 
 from segue.cli.options import engine_options
-from segue.cli.printing import Printer, output_option
+from segue.cli.printing import Printer, content_options, output_option
 from segue.cli.segment import chapter
+from segue.cli.writer_options import writer_options
 from segue.demo import NEWSCAST, paced
 from segue.engine import Options
 from segue.library import Engine
 from segue.schemas import InputEvent
+from segue.writer import WriterOptions
 
 TERMINAL_SPEED = 40.0
 PAGE_SPEED = 6.0
@@ -30,16 +32,34 @@ PAGE_SPEED = 6.0
     "--port", type=click.IntRange(0, 65535), default=8765, help="The live page's port; 0 takes a free one."
 )
 @output_option
+@content_options
+@writer_options
 @engine_options()
-def demo(speed: float | None, web: bool, port: int, output_format: str | None, options: Options) -> None:
+def demo(
+    speed: float | None,
+    web: bool,
+    port: int,
+    output_format: str | None,
+    extras: frozenset[str],
+    skip: frozenset[str],
+    writer_options: WriterOptions,
+    options: Options,
+) -> None:
     """Play a bundled newscast and watch its chapters appear."""
     if web:
         from segue.web import Settings, run
 
         run(options, Settings(port=port, demo_speed=PAGE_SPEED if speed is None else speed))
         return
-    printer = Printer(output_format or "table", live=True)
-    engine = Engine(options, lines=printer.needs_lines)
+    printer = Printer(
+        output_format or ("events" if extras else "table"),
+        live=True,
+        options=options,
+        writer_options=writer_options,
+        extras=extras,
+        skip=skip,
+    )
+    engine = Engine(options, **printer.needs)
     speed = TERMINAL_SPEED if speed is None else speed
     pace = f" at {speed:g} times real time" if speed else ""
     click.echo(f"Playing a made-up newscast{pace}. Each chapter shows as it is found.\n", err=True)

@@ -2,18 +2,40 @@
 
 import re
 import sys
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
+from typing import Any, get_args
 
 import click
 import msgspec
 
-from segue.schemas import BadOptions, InputEvent, Line, Notice, OutputEvent, Segment, Speaker
-from segue.schemas.chapters import FORMATS, YOUTUBE_FEWEST, Transcript, one_line, origin, place_of, title_of
-from segue.schemas.lines import splice
+from segue.cli.gather import Gatherer
+from segue.engine import Options
+from segue.schemas import BadOptions, InputEvent, Line, Notice, OutputEvent, Segment
+from segue.schemas.chapters import FORMATS, Transcript, one_line, origin, place_of, title_of, warning
+from segue.schemas.outputs import Kind
+from segue.schemas.summaries import Excerpt, Summary
+from segue.writer import WriterOptions, open_writer, summarised
 
+KINDS = get_args(Kind)
 OUTPUT_FORMATS = ("events", *FORMATS)
+
+
+class Choices(click.ParamType):
+    """Any of some words, with commas between them."""
+
+    name = "list"
+
+    def __init__(self, *choices: str) -> None:
+        self._choice = click.Choice(choices, case_sensitive=False)
+
+    def get_metavar(self, param: click.Parameter, ctx: click.Context) -> str:
+        return ",".join(self._choice.choices)
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> frozenset[str]:
+        words = value.replace(",", " ").split() if isinstance(value, str) else value
+        return frozenset(self._choice.convert(word, param, ctx) for word in words)
+
 
 output_option = click.option(
     "--to",
@@ -21,6 +43,17 @@ output_option = click.option(
     type=click.Choice(OUTPUT_FORMATS, case_sensitive=False),
     help="The output's format. [default: table on a terminal, else events]",
 )
+
+
+def content_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Give a command `extras` and `skip`, which `Printer` takes."""
+    extras = Choices("summaries", "hints")
+    skip = click.option(
+        "--skip", type=Choices(*KINDS), default="", help="Kinds to leave out of chapter files."
+    )
+    return click.option("--with", "extras", type=extras, default="", help="More types of event.")(
+        skip(command)
+    )
 
 
 def write_out(data: bytes) -> None:
@@ -42,17 +75,35 @@ class Printer:
         destination: Path | None = None,
         live: bool = False,
         inputs: Sequence[Path] = (),
+        *,
+        options: Options | None = None,
+        writer_options: WriterOptions | None = None,
+        extras: Collection[str] = (),
+        skip: Collection[str] = (),
     ) -> None:
-        self._format = output_format or ("table" if sys.stdout.isatty() and destination is None else "events")
+        on_terminal = sys.stdout.isatty() and destination is None
+        self._format = output_format or ("table" if on_terminal and not extras else "events")
+        self._events = self._format == "events"
+        writes = "summaries" in extras or not self._events
+        if "summaries" in extras and not (writer_options and writer_options.enabled):
+            raise BadOptions("--with summaries needs a writer: add --writer embedded, or --writer URL")
+        if skip and self._events:
+            click.echo("--skip is for chapter files: events are all printed, each with its kind.", err=True)
+        self._writer = open_writer(writer_options) if writes and writer_options else None
+        self.needs = {
+            "lines": self._format == "markdown",
+            "hints": self._events and "hints" in extras,
+            "excerpts": self._writer is not None,
+        }
+        """The optional outputs that the engine must give."""
         self._destination = destination
         self._live = live and self._format == "table" and destination is None
         self._inputs = [path for path in inputs if path.is_file()]
-        self._segments: defaultdict[str, dict[int, Segment]] = defaultdict(dict)
-        self._lines: defaultdict[str, list[Line]] = defaultdict(list)
-        self._names: defaultdict[str, dict[str, str]] = defaultdict(dict)
+        self._gatherer = Gatherer(options and options.agenda, skip)
         self._origins: dict[str, float] = {}
+        self._unannounced: dict[tuple[str, int], str] = {}
+        """The places of the open chapters that wait for a written title."""
         self._taken: set[str] = set()
-        self._streams: set[str] = set()
         self._files: dict[str, Path] = {}
         self._started: set[Path] = set()
         self.finished = 0
@@ -60,60 +111,62 @@ class Printer:
 
     @property
     def needs_lines(self) -> bool:
-        """Whether the engine must give the transcript's lines."""
-        return self._format == "markdown"
+        return self.needs["lines"]
 
     def write(self, events: Sequence[InputEvent], outputs: Sequence[OutputEvent]) -> None:
         """Take in a batch of events, and the outputs that it forced."""
-        if self.needs_lines:
-            for event in events:
-                if isinstance(event, Speaker):
-                    self._names[event.stream][str(event.speaker)] = event.name
-        printed = []
         for output in outputs:
             if isinstance(output, Notice):
                 click.echo(f"{one_line(output.stream)}: {output.message}", err=True)
-            elif isinstance(output, Line):
-                splice(self._lines[output.stream], output)
-            elif self._format == "events":
-                printed.append(output)
-            elif isinstance(output, Segment):
-                self._add(output)
-            self.finished += isinstance(output, Segment) and output.last
+        outputs = summarised(outputs, self._writer, self._wants_open)
+        if self._events:
+            self._print([output for output in outputs if not isinstance(output, Notice | Line)])
+            return
+        if self._live:
+            for output in outputs:
+                self._announce(output)
+        for transcript in self._gatherer.add(events, outputs):
+            self._finish(transcript)
+
+    def _wants_open(self, excerpt: Excerpt) -> bool:
+        return self._events or (excerpt.stream, excerpt.index) in self._unannounced
+
+    def _print(self, outputs: Sequence[OutputEvent]) -> None:
+        self.finished += sum(isinstance(output, Segment) and output.last for output in outputs)
         if self._destination is not None and self._destination.is_dir():
-            for output in printed:
+            for output in outputs:
                 self._emit(output.stream, ".events.jsonl", msgspec.json.encode(output) + b"\n")
-        elif printed:
-            self._emit("", "", msgspec.json.Encoder().encode_lines(printed))
+        elif outputs:
+            self._emit("", "", msgspec.json.Encoder().encode_lines(outputs))
 
-    def _add(self, segment: Segment) -> None:
-        if segment.status == "closed":
-            self._segments[segment.stream][segment.index] = segment
-            if segment.last:
-                self._finish(segment.stream)
-        elif self._live:
-            self._streams.add(segment.stream)
-            stream = f"{one_line(segment.stream)}: " if len(self._streams) > 1 else ""
-            if not segment.index:
-                self._origins[segment.stream] = origin(segment.start)
-            place = place_of(segment, self._origins[segment.stream])
-            write_out(f"{place:>8}  {stream}{title_of(segment)}\n".encode())
+    def _announce(self, output: OutputEvent) -> None:
+        """Print a chapter as it opens, or with a writer, as soon as it has a written title."""
+        if isinstance(output, Segment) and output.status == "open":
+            if not output.index:
+                self._origins[output.stream] = origin(output.start)
+            place, title = place_of(output, self._origins[output.stream]), title_of(output)
+            if self._writer is not None:
+                self._unannounced[output.stream, output.index] = place
+                return
+        elif isinstance(output, Summary) and (output.stream, output.index) in self._unannounced:
+            place, title = self._unannounced.pop((output.stream, output.index)), one_line(output.title)
+        else:
+            return
+        stream = f"{one_line(output.stream)}: " if len(self._origins) > 1 else ""
+        write_out(f"{place:>8}  {stream}{title}\n".encode())
 
-    def _finish(self, stream: str) -> None:
-        form = FORMATS[self._format]
-        segments = list(self._segments.pop(stream).values())
-        text = form.write(Transcript(segments, self._lines.pop(stream, []), self._names.pop(stream, {})))
-        if self._format == "youtube" and text.count("\n") < YOUTUBE_FEWEST:
-            click.echo(
-                f"{one_line(stream)}: YouTube needs {YOUTUBE_FEWEST} chapters: try --granularity fine",
-                err=True,
-            )
+    def _finish(self, transcript: Transcript) -> None:
+        form, stream = FORMATS[self._format], transcript.segments[0].stream
+        text = form.write(transcript)
+        if message := warning(self._format, text):
+            click.echo(f"{one_line(stream)}: {message}", err=True)
         if self._destination is None or not self._destination.is_dir():
             if self.finished and form.needs_times:
                 raise BadOptions(f"--to {self._format} holds one stream: give --output FOLDER for several")
             text = "\n" * (self.finished > 0 or self._live) + text
         self._emit(stream, form.suffix, text.encode())
         self._files.pop(stream, None)
+        self.finished += 1
 
     def _emit(self, stream: str, suffix: str, data: bytes) -> None:
         if self._destination is None:

@@ -11,11 +11,13 @@ from pathlib import Path
 import click
 
 from segue.cli.options import engine_options
-from segue.cli.printing import Printer, output_option
+from segue.cli.printing import Printer, content_options, output_option
 from segue.cli.sources import PIPE, SOURCE, read_sources, source_options
+from segue.cli.writer_options import writer_options
 from segue.engine import Options
 from segue.library import Engine
 from segue.schemas import BadEvent, End, InputEvent, SegueError, Speech, Start
+from segue.writer import WriterOptions, file_engine
 
 # Batching is the speed, so files are read on until there are this many events.
 BATCH_EVENTS = 16384
@@ -42,6 +44,8 @@ def parse_date(text: str) -> datetime:
 @click.option(
     "--started-at", type=parse_date, metavar="DATE", help="The wall-clock time of second 0, in ISO 8601."
 )
+@content_options
+@writer_options
 @engine_options(offline=True)
 def segment(
     files: tuple[Path, ...],
@@ -50,6 +54,9 @@ def segment(
     output_format: str | None,
     output: Path | None,
     started_at: datetime | None,
+    extras: frozenset[str],
+    skip: frozenset[str],
+    writer_options: WriterOptions,
     options: Options,
 ) -> None:
     """Find the chapters of transcripts or recordings. `-` reads standard input as its lines arrive."""
@@ -63,8 +70,18 @@ def segment(
     if started_at is not None:
         batches = _dated(batches, started_at)
     live = PIPE in files
-    printer = Printer(output_format, output, live, files)
-    chapter(batches if live else _merged(batches), Engine(options, lines=printer.needs_lines), printer)
+    printer = Printer(
+        output_format,
+        output,
+        live,
+        files,
+        options=options,
+        writer_options=writer_options,
+        extras=extras,
+        skip=skip,
+    )
+    engine = file_engine(options, writer_options, **printer.needs)
+    chapter(batches if live else _merged(batches), engine, printer)
     if not printer.finished:
         click.echo("There is no speech in the input.", err=True)
 
@@ -87,12 +104,21 @@ def chapter(batches: Iterable[list[InputEvent]], engine: Engine, printer: Printe
 
 @contextmanager
 def _uninterrupted() -> Iterator[None]:
-    """Hold a Ctrl-C back until the block is done, so that it cannot leave the engine in mid-step."""
+    """Hold a Ctrl-C back until the block is done, so that it cannot leave the engine in mid-step.
+
+    A second one is not held back, since the block may be waiting for an LLM.
+    """
     if threading.current_thread() is not threading.main_thread():
         yield
         return
     received: list[int] = []
-    previous = signal.signal(signal.SIGINT, lambda number, _: received.append(number))
+
+    def hold(number: int, _: object) -> None:
+        if received:
+            raise click.exceptions.Exit(INTERRUPTED)
+        received.append(number)
+
+    previous = signal.signal(signal.SIGINT, hold)
     try:
         yield
     finally:

@@ -1,15 +1,17 @@
-"""Opens the model of the engine's quick titles."""
+"""Opens the model of the engine's quick titles and kinds."""
 
 from functools import cache
 from pathlib import Path
 
+import msgspec
 from safetensors.numpy import load_file
 
-from segue.engine.annotate.titles.model import TitleModel
+from segue.engine.annotate.titles.model import KindWeights, TitleModel
 from segue.models.folders import SHIPPED, Header, read_config
 
 METHOD = "titles"
 WEIGHTS_FILE = "weights.safetensors"
+KINDS_FILE = SHIPPED / "kinds" / "weights.json"
 
 
 class Config(Header, kw_only=True):
@@ -21,7 +23,8 @@ class Config(Header, kw_only=True):
 def read_titles(folder: Path) -> TitleModel:
     languages = read_config(folder, METHOD, Config).languages
     word_lists = {language: (folder / f"{language}.txt").read_text("utf-8") for language in languages}
-    return TitleModel(load_file(folder / WEIGHTS_FILE), word_lists)
+    kinds = msgspec.json.decode(KINDS_FILE.read_bytes(), type=KindWeights)
+    return TitleModel(load_file(folder / WEIGHTS_FILE), word_lists, kinds)
 
 
 @cache

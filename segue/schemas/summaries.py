@@ -4,6 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+CUT = "…"
+
 
 class Excerpt(Struct, tag="excerpt", frozen=True):
     """A bounded part of a segment's speech. It is for the writer alone: no subscriber's topic gets one."""
@@ -14,6 +16,18 @@ class Excerpt(Struct, tag="excerpt", frozen=True):
     index: int
     status: Literal["open", "closed"]
     text: str
+    """A sentence a line. An empty line stands for speech that was left out, and `CUT` marks a part of one."""
+    language: str = ""
+    """Empty if it is unknown."""
+    profile: str = "auto"
+    kind: str = "topic"
+    title: str = ""
+    """The engine's own."""
+    title_given: bool = False
+    """Whether the title is a `break`'s or an agenda item's, which the writer must keep."""
+    keywords: list[str] = []
+    glossary: list[str] = []
+    """The stream's terms that the text has."""
 
 
 class Summary(Struct, tag="summary", frozen=True):
@@ -29,3 +43,4 @@ class Summary(Struct, tag="summary", frozen=True):
     tags: list[str]
     category: str | None
     writer: str
+    """`embedded` or `llm`."""

@@ -67,3 +67,8 @@ class Notes(Struct, array_like=True, gc=False):
         if title.lower() in taken:
             title = f"{title} ({self.index + 1})"
         return Description(title, writer.keywords())
+
+
+def describe_text(text: str, language: str, model: TitleModel) -> Description:
+    """Describe a passage that has no neighbours."""
+    return Notes(Digest(language, text)).close(language, model)

@@ -153,6 +153,10 @@ _SMALL_WORDS = {
         来看 來看 下一条 下一條 你好 谢谢 謝謝 吗 嗎 呢 吧 也 很""",
 }
 LANGUAGES = tuple(_SMALL_WORDS)
+NEGATIONS = frozenset(
+    """not no never without cannot nor neither isn't aren't wasn't weren't won't can't don't doesn't didn't
+    hasn't haven't hadn't shouldn't wouldn't couldn't ain't""".split()  # noqa: SIM905
+)
 
 
 @cache

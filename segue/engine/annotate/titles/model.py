@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from segue.engine.annotate.titles.grammar import Role, roles
 
 Floats = NDArray[np.float32]
+KindWeights = dict[str, list[tuple[int, float]]]
+"""For each sign of a segment, the kinds that it bears on, by number, and how much."""
 
 ENDING_MARK = "~"
 NUMBER = "0"
@@ -74,7 +76,10 @@ class Lexicon(dict[str, int]):
 class TitleModel:
     """Each lexicon is built when its language is first met."""
 
-    def __init__(self, arrays: Mapping[str, NDArray[Any]], word_lists: Mapping[str, str]) -> None:
+    def __init__(
+        self, arrays: Mapping[str, NDArray[Any]], word_lists: Mapping[str, str], kinds: KindWeights
+    ) -> None:
+        self.kinds = kinds
         self._arrays = arrays
         self._word_lists = word_lists
         self._lexicons: dict[str, Lexicon] = {}

@@ -5,6 +5,7 @@ from collections import Counter
 from functools import cache
 
 from segue.engine.annotate.titles.grammar import LANGUAGES, STOP, Role, roles
+from segue.engine.annotate.titles.model import TitleModel
 from segue.schemas.words import close_up
 
 _SPACED_STOP = f" {STOP} "
@@ -16,6 +17,7 @@ _CHARACTERS_PER_SENTENCE = 400
 _FULL_STOP = re.compile(r"\. (?<!\.[^\W\d]\. )(?<!\b[MDS][rt]\. )(?<!\b[A-HJ-Z]\. )")
 _OTHER_STOPS = ("?", "!", ";", '"', "(", ")", "[", "]", "*", ">", ": ", "- ", "..")
 _WIDE_STOPS = re.compile("[…“”„«»¿¡—–♪。，、？！：；「」『』（）《》؟،।]")
+_LETTERS = re.compile(r"[^\W_]+")
 _KANA = "[\u3041-\u30ff]"
 _HAN = "[\u3400-\u9fff]"
 
@@ -50,6 +52,20 @@ def detect(text: str, declared: str | None, earlier: str) -> str:
     if count >= 2 * _LEAST_MARKER_SHARE * len(words):
         return language
     return earlier if len(words) < 20 or votes[earlier] >= _LEAST_MARKER_SHARE * len(words) else ""
+
+
+def language_of(text: str, declared: str | None, earlier: str, model: TitleModel) -> str:
+    """As `detect`, but a few words with no small one among them are English if English has most of them."""
+    language = detect(text, declared, earlier)
+    if language or declared:
+        return language
+    words = _LETTERS.findall(text[:_SAMPLE_CHARACTERS].lower())
+    return "en" if 2 * sum(map(model.lexicon("en").__contains__, words)) > len(words) else ""
+
+
+def squeezed(text: str) -> str:
+    """The letters and digits alone, in lower case: "D.U.I." and "dui" are one term."""
+    return "".join(_LETTERS.findall(text.lower()))
 
 
 def spaced(text: str, language: str) -> str:
