@@ -49,16 +49,51 @@ STORIES = [
     ],
 ]
 
+FRENCH_STORIES = [
+    [
+        "De fortes pluies ont inondé les villages de la vallée, et des milliers de familles ont dû partir.",
+        "La rivière est sortie de son lit dans la nuit, après une semaine d'orages.",
+        "Les pompiers ont utilisé des barques pour rejoindre les habitants bloqués par les eaux.",
+        "Le niveau de l'eau continue de monter dans le bas de la vallée.",
+        "Des écoles accueillent ceux dont la maison est inondée.",
+        "La pluie doit encore tomber, et l'alerte aux crues est maintenue jusqu'à dimanche.",
+    ],
+    [
+        "La banque centrale a relevé ses taux d'intérêt pour la troisième fois de l'année contre l'inflation.",
+        "Selon la banque, les prix augmentent toujours bien plus vite que les salaires.",
+        "Cette hausse des taux rendra les crédits plus chers pour les ménages et les entreprises.",
+        "Mais les économistes pensent que le pic de l'inflation est passé.",
+        "Le gouverneur de la banque n'exclut pas une nouvelle hausse le mois prochain.",
+        "La Bourse a baissé après cette annonce sur les taux.",
+    ],
+    [
+        "En football, les champions en titre ont été éliminés de la coupe par une équipe d'amateurs.",
+        "Le seul but du match a été marqué sur penalty à la dernière minute.",
+        "Les champions avaient touché deux fois le poteau, et un but leur a été refusé.",
+        "Leur entraîneur estime que ses joueurs n'ont pas pris le match au sérieux.",
+        "Les supporters ont envahi le terrain pour fêter la victoire de leur équipe.",
+        "Elle jouera à domicile au prochain tour de la coupe.",
+    ],
+]
 
-def newscast(order=range(5), name="news", timed=True):
+
+def newscast(order=range(5), name="news", timed=True, stories=STORIES):
     lines, clock = [], 0.0
     for story in order:
-        for number, text in enumerate(STORIES[story]):
+        for number, text in enumerate(stories[story]):
             end = clock + len(text.split()) / 2.7
             times = {"start": round(clock, 2), "end": round(end, 2)} if timed else {}
             lines.append(Line(text, boundary=number == 0, **times))
             clock = end + 0.3
     return Document(name, lines, "news", "en")
+
+
+def two_voices():
+    """Two presenters take turns, two lines each."""
+    document = newscast()
+    for number, line in enumerate(document.lines):
+        line.speaker = "AB"[(number + 1) // 2 % 2]
+    return document
 
 
 def story_offsets(document):

@@ -104,7 +104,9 @@ class Worker:
         while not self._stopping:
             started = time.monotonic()
             # Outputs that wait for a transaction to end should go soon after it.
-            unsent = any(owner.partition and owner.partition.journal.outbox for owner in self._owners.values())
+            unsent = any(
+                owner.partition and owner.partition.journal.outbox for owner in self._owners.values()
+            )
             wait = SHORTEST_CYCLE / 4 if unsent else HOUSEKEEPING_SECONDS
             batches = await assignment.fetch(wait, self._turn_records)
             if tend := time.monotonic() - tended_at >= HOUSEKEEPING_SECONDS:

@@ -4,6 +4,7 @@ import re
 from itertools import pairwise
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from segue.engine.transcript.edges import PAUSE_IN_SENTENCE, Edges
 from segue.engine.transcript.units import Piece, Unit
@@ -14,6 +15,8 @@ MAX_UNIT_WORDS = 20
 MAX_UNIT_CHARACTERS = 400
 # With nothing else to go by, short units place a boundary more closely than full ones.
 UNBROKEN_WORDS = 14
+# A sentence that comes word by word is cut in even parts, as it would be if it came whole.
+GROWING_WORDS = 28
 LONGEST_SENTENCE = 300
 PAUSE_BETWEEN_UNITS = 0.45
 LOOP_MEMORY = 3
@@ -67,15 +70,15 @@ class Assembler(Struct, gc=False):
 
     def add(self, piece: Piece, longest_seconds: float) -> None:
         """Add speech, as units of at most `longest_seconds`."""
+        punctuated = self.offset - self.last_stop < PUNCTUATED_WORDS
         if piece.fragment:
-            self._add_words(piece, longest_seconds, PAUSE_BETWEEN_UNITS)
+            self._add_words(piece, longest_seconds, sentences=punctuated)
             return
         text = " ".join(piece.words)
         finished = text.rstrip(_CLOSERS)[-1:] in _STOPS
-        punctuated = self.offset - self.last_stop < PUNCTUATED_WORDS
         self.edges.note(piece, len(text), finished, punctuated)
         if self.edges.wrapped and (not finished or self.growing is not None or self.mid_sentence):
-            self._add_words(piece, longest_seconds, PAUSE_IN_SENTENCE if punctuated else PAUSE_BETWEEN_UNITS)
+            self._add_words(piece, longest_seconds, sentences=punctuated)
         else:
             self._add_utterance(piece, text, longest_seconds)
             if finished:
@@ -85,6 +88,8 @@ class Assembler(Struct, gc=False):
     def close_unit(self) -> None:
         """Stop adding words to the growing unit."""
         if self.growing is not None:
+            if self.growing.words > MAX_UNIT_WORDS:
+                self._halve(self.growing)
             self._keep(self.growing)
             self.growing = None
         self.mid_sentence = False
@@ -114,7 +119,9 @@ class Assembler(Struct, gc=False):
             pause, turn = None, None if turn is None else False
         self.offset += count
 
-    def _add_words(self, piece: Piece, longest_seconds: float, longest_pause: float) -> None:
+    def _add_words(self, piece: Piece, longest_seconds: float, sentences: bool) -> None:
+        """With `sentences`, a full stop is sure to come, so the words wait for it."""
+        longest_pause = PAUSE_IN_SENTENCE if sentences else PAUSE_BETWEEN_UNITS
         start, step = piece.start, (piece.end - piece.start) / len(piece.words)
         # Words of overlapping speakers interleave; cutting at each change would leave only scraps.
         overlaps = piece.pause is not None and piece.pause < -0.01
@@ -125,7 +132,9 @@ class Assembler(Struct, gc=False):
                 if (turn and not overlaps) or (pause is not None and pause >= longest_pause):
                     self.close_unit()
                     unit = None
-                elif unit.words >= UNBROKEN_WORDS or start - unit.time >= longest_seconds:
+                elif sentences and unit.words >= GROWING_WORDS:
+                    self._halve(unit)
+                elif (unit.words >= UNBROKEN_WORDS and not sentences) or start - unit.time >= longest_seconds:
                     self.close_unit()
                     self.mid_sentence = True
                     unit = None
@@ -143,6 +152,20 @@ class Assembler(Struct, gc=False):
                 self.close_unit()
                 self.last_stop = self.offset
             pause, turn = None, None if turn is None else False
+
+    def _halve(self, growing: Unit) -> None:
+        """Keep the first half of the growing unit, and let the rest grow on."""
+        words, step = growing.text.split(" "), (growing.end - growing.began) / growing.words
+        half = len(words) // 2
+        middle = growing.began + half * step
+        self._keep(replace(growing, text=" ".join(words[:half]), words=half, until=middle - step, end=middle))
+        growing.text, growing.words, growing.offset = (
+            " ".join(words[half:]),
+            growing.words - half,
+            growing.offset + half,
+        )
+        growing.time = growing.began = middle
+        growing.pause, growing.turn, growing.opens = None, growing.turn and False, False
 
     def _unit(self, text: str, piece: Piece, pause: float | None, turn: bool | None, opens: bool) -> Unit:
         return Unit(

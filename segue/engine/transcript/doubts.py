@@ -5,10 +5,11 @@ from enum import Enum, auto
 
 from msgspec import Struct, field
 
-from segue.engine.transcript.clock import Clock
+from segue.engine.transcript.clock import MOST_LATENESS, Clock
 from segue.engine.transcript.spans import Said, bare, span
 from segue.engine.transcript.units import Piece, Unit
-from segue.schemas.words import split_words
+from segue.schemas import Word
+from segue.schemas.words import WORDS_PER_SECOND, split_words
 
 # Overlapping speakers step back by less than this; a reconnect steps back by more, or to the very start.
 RESET_STEP = 20.0
@@ -19,7 +20,7 @@ FIRST_JUMP, OPENING_JUMP, JUMP = 30.0, 120.0, 900.0
 OPENING_WORDS = 30
 ENOUGH_WORDS, ENOUGH_EVENTS = 24, 3
 # With no speech of that time left to compare, only a longer run tells a reset from a few stragglers.
-MOST_WORDS, MOST_EVENTS = 150, 200
+MOST_WORDS, MOST_EVENTS = 120, 200
 MILLISECONDS_A_WORD = (60.0, 5000.0)
 
 
@@ -40,9 +41,17 @@ def direction(speech: Said, piece: Piece, clock: Clock, offset: int, speaker: ob
     if back > 0.01:
         # The words of two speakers who overlap come in runs, each of which steps back.
         relaxed = piece.fragment and piece.speaker != speaker and not clock.lateness
-        return -(back > (RESET_STEP if relaxed else WORD_STEP if piece.fragment else 0.0))
+        if back > (RESET_STEP if relaxed else WORD_STEP if piece.fragment else 0.0):
+            return -1
     jump = FIRST_JUMP if not clock.timed else OPENING_JUMP if offset < OPENING_WORDS else JUMP
     return int(piece.start > clock.now + jump or piece.end - piece.start > jump + 3 * len(piece.words))
+
+
+def believable(piece: Piece) -> Piece:
+    """The piece, with an estimate in place of an end that no speech could take so long to reach."""
+    if piece.end - piece.start > JUMP + 3 * len(piece.words):
+        piece.end = piece.start + len(piece.words) / WORDS_PER_SECOND
+    return piece
 
 
 class Doubts(Struct, gc=False):
@@ -57,6 +66,13 @@ class Doubts(Struct, gc=False):
         self.words += words
         self.direction = direction or self.direction
 
+    def surround(self, speech: Said) -> bool:
+        """Whether a word goes on from a run of doubted ones. After a reset, one may equal an old word by chance."""
+        if self.direction >= 0 or len(self.held) < ENOUGH_EVENTS or type(speech) is not Word:
+            return False
+        before = self.held[-1].start
+        return before is not None and speech.start is not None and 0 < speech.start - before < WORD_STEP
+
     def take(self) -> list[Said]:
         held, self.held, self.direction, self.words = self.held, [], 0, 0
         return held
@@ -69,7 +85,7 @@ class Doubts(Struct, gc=False):
         enough = (self.words >= ENOUGH_WORDS and len(self.held) >= ENOUGH_EVENTS) or self._full
         if self.direction > 0:
             if following is not None and following < float("inf"):
-                return Verdict.STRAY
+                return Verdict.STRAY if self._beyond(clock, following) else Verdict.JUMPED
             sure = enough or following is not None or (len(self.held) > 1 and self.words >= 2 * ENOUGH_WORDS)
             return (
                 None if not sure else Verdict.MILLISECONDS if self._too_slow(clock, units) else Verdict.JUMPED
@@ -107,12 +123,22 @@ class Doubts(Struct, gc=False):
         # Late speech falls where nobody was heard. After a reset, it falls on top of other speech.
         spoken = sum(piece.end - piece.start for piece in pieces) + 1e-6
         clash = sum(_clash(piece, units) for piece in pieces) / spoken
-        own_clock_went_back = any(
-            unit.speaker == first.speaker and unit.began > first.start + WORD_STEP for unit in units
-        )
+        latest = {unit.speaker: unit.began for unit in units}
+        if any(latest.get(piece.speaker, 0.0) > piece.start + WORD_STEP for piece in pieces):
+            # A speaker's own times went back. A few finals do that; a long run of them is a new clock.
+            ended = following == float("inf")
+            if self._full or (clash > 0.6 and (ended or self.words >= ENOUGH_WORDS)):
+                return Verdict.RESET
+            if following is None:
+                return None
+            return Verdict.RESET if sent < NEAR_ZERO and self.words >= 2 * ENOUGH_WORDS else Verdict.LATE
         unbroken = spoken > 0.7 * (last.end - first.start) and not clock.lateness
-        reset = clash > 0.6 if own_clock_went_back else clash > 0.8 and unbroken
-        return Verdict.RESET if reset else Verdict.LATE
+        return Verdict.RESET if clash > 0.8 and unbroken and sent < RECONNECT_WITHIN else Verdict.LATE
+
+    def _beyond(self, clock: Clock, following: float) -> bool:
+        """Whether it is further from the speech that followed than late speech could be."""
+        ends = [times[1] for speech in self.held if (times := span(speech))]
+        return clock.stream_time(max(ends)) > following + MOST_LATENESS
 
     def _too_slow(self, clock: Clock, units: Sequence[Unit]) -> bool:
         """Whether the words would come at a human rate if the times were milliseconds."""
@@ -134,12 +160,12 @@ class Doubts(Struct, gc=False):
 
 def heard_words(piece: Piece, units: Sequence[Unit]) -> int:
     """How many of its words the same speaker was already heard to say at about that time."""
-    heard = {
-        bare(word)
-        for unit in units
-        if unit.speaker == piece.speaker and unit.began < piece.end + 0.5 and unit.end > piece.start - 0.5
-        for word in unit.text.split()
-    }
+    middle = (piece.start + piece.end) / 2
+    own = [unit for unit in units if unit.speaker == piece.speaker]
+    if not any(unit.began <= middle <= unit.end for unit in own):
+        return 0
+    near = (unit for unit in own if unit.began < piece.end + 0.5 and unit.end > piece.start - 0.5)
+    heard = {bare(word) for unit in near for word in unit.text.split()}
     return sum(bare(word) in heard for word in piece.words)
 
 

@@ -10,7 +10,7 @@ from segue.engine.transcript import revise
 from segue.engine.transcript.assemble import Assembler
 from segue.engine.transcript.captions import UNNAMED, Marks, RollUp, has_marks, without_marks
 from segue.engine.transcript.clock import RATE_WORDS, Clock
-from segue.engine.transcript.doubts import JUMP, Doubts, Verdict, direction, heard_words
+from segue.engine.transcript.doubts import Doubts, Verdict, believable, direction, heard_words
 from segue.engine.transcript.partials import Partials
 from segue.engine.transcript.resends import Record, Resends, overlapping
 from segue.engine.transcript.schedule import HINT_SECONDS, SPARE_UNITS, Due, Schedule
@@ -26,6 +26,7 @@ GAPS_PER_PART = 4096
 SCRAP_SECONDS = 6.0
 # Estimates are stretched up to the next stamp, unless so much is left over that it must be silence.
 MOST_STRETCH = 1.5
+HEADING_WORDS = 40
 MILLISECONDS = (
     "the times seem to be in milliseconds, and are read as such: `start` and `end` should be in seconds"
 )
@@ -101,7 +102,7 @@ class Listener:
             partials = transcript.partials
             if not event.final:
                 self._each(self._hear, partials.hold(event))
-            elif not transcript.resends.is_resent(event):
+            elif not transcript.resends.is_resent(event) or transcript.doubts.surround(event):
                 if partials.latest or partials.passed or partials.counted_until is not None:
                     self._each(self._hear, partials.settle(event))
                 else:
@@ -230,7 +231,7 @@ class Listener:
                 (self.turn, Notice(transcript.stream, transcript.session, "times", MILLISECONDS))
             )
         # The first is now beyond doubt. Of a mixed run, the others may not be.
-        self._speak(held[0], clock.locate(held[0], split_words(held[0].text)))
+        self._speak(held[0], believable(clock.locate(held[0], split_words(held[0].text))))
         self._each(self._place, held[1:])
         if following is not None:
             self._resolve(following)
@@ -238,12 +239,17 @@ class Listener:
     def _speak(self, speech: Said, piece: Piece) -> None:
         transcript = self.transcript
         clock, assembler = transcript.clock, transcript.assembler
+        after_heading = piece.timed and not clock.timed and 0 < assembler.offset <= HEADING_WORDS
         if clock.guessed and speech.start is not None:
             self._meet_stamp(piece.start)
         clock.advance(speech, piece)
         if self.lines or speech.id is not None:
             self._note(speech, piece, assembler.offset)
         assembler.add(piece, self.schedule.unit_seconds)
+        if after_heading:
+            # A title above timed speech takes no time, so it cannot be a chapter.
+            for unit in self._recent_units:
+                unit.looped |= unit.began <= piece.start
         self._fall_due(piece.end)
 
     def _note(
@@ -282,7 +288,7 @@ class Listener:
         transcript, pieces, sources = self.transcript, [], {}
         self.settle()
         for speech in held:
-            piece = transcript.clock.locate(speech, split_words(speech.text))
+            piece = believable(transcript.clock.locate(speech, split_words(speech.text)))
             if record := transcript.resends.corrected_by(speech):
                 self._correct(speech, record)
             elif not resent or heard_words(piece, self._recent_units) * 2 <= len(piece.words):
@@ -296,9 +302,7 @@ class Listener:
             for piece in run:
                 self._note(sources[id(piece)], piece, offset)
                 offset += len(piece.words)
-            transcript.clock.spoken = max(
-                transcript.clock.spoken, min(run[-1].end, transcript.clock.spoken + JUMP)
-            )
+            transcript.clock.spoken = max(transcript.clock.spoken, run[-1].end)
 
     def _corrects(self, speech: Said) -> bool:
         """Apply speech as a correction, if it surely is one."""
@@ -311,8 +315,8 @@ class Listener:
                 text = without_marks(speech.text)
                 transcript.doubts.held[place] = replace(speech, text=text) if text.strip() else held
                 return True
-        clock = transcript.clock
-        record = transcript.resends.corrected_by(speech, clock.sent_time(clock.spoken))
+        now = inf if transcript.doubts.direction < 0 else transcript.clock.sent_time(transcript.clock.spoken)
+        record = transcript.resends.corrected_by(speech, now)
         if record is not None:
             self._correct(speech, record)
         return record is not None
@@ -419,7 +423,7 @@ def _brought_back(strays: list[Said], clock: Clock, following: float) -> list[Sa
     lengths = [min(end - start, last - first) for start, end in times]
     scale = min(1.0, (last - first) / max(sum(lengths), 1e-9))
     spare = last - first - scale * sum(lengths)
-    start = times[0][0] if first - 1 <= times[0][0] <= last else first + spare / 2
+    start = times[0][0] if times[0][0] <= last else first + spare / 2
     placed = []
     for speech, length in zip(strays, lengths, strict=True):
         placed.append(replace(speech, start=start, end=max(start, min(last, start + length * scale))))

@@ -1,5 +1,7 @@
 """A final drops its partials. One that the next has left behind counts: a final may never come."""
 
+from itertools import pairwise
+
 from msgspec import Struct, field
 
 from segue.engine.transcript.spans import Said, bare, overlap, part, span
@@ -12,6 +14,8 @@ WAITING_WORDS = 80
 # A final's times differ a little from its partials'.
 SLACK = 1.0
 RESTART_STEP = 20.0
+# A speaker's partial is left behind once others have talked on for so long.
+QUIET_SPEAKER = 3.0
 
 
 class Partials(Struct, gc=False):
@@ -25,26 +29,30 @@ class Partials(Struct, gc=False):
     def hold(self, partial: Said) -> list[Said]:
         """Take in a partial. Returns those that now count."""
         speaker, times = partial.speaker, span(partial)
-        previous = next((held for held in self.latest if held.speaker == speaker), None)
-        self.latest = [*(held for held in self.latest if held is not previous), partial]
-        if (
-            len(self.latest) > MAX_SPEAKERS
-            or sum(len(held.text) for held in self.latest[:-1]) > MAX_CHARACTERS
-        ):
-            self.passed += [previous] if previous and _left_behind(previous, partial) is previous else []
-            return [self.latest.pop(0)]
         if self.passed and times is not None:
             self.passed = [
                 held for held in self.passed if held.speaker != speaker or not _inside(held, times)
             ]
-        if previous is not None and (behind := _left_behind(previous, partial)) is not None:
-            self.passed.append(behind)
-            waiting = sum(len(split_words(held.text)) for held in self.passed)
-            if self.counted_until is not None or waiting > WAITING_WORDS:
-                counted, self.passed = self.passed, []
-                self.counted_until = behind.end or 0.0
-                return counted
-        return []
+        others, behind = [], []
+        for held in self.latest:
+            if held.speaker == speaker:
+                behind += filter(None, [_left_behind(held, partial)])
+            elif times is not None and (own := span(held)) is not None and own[1] + QUIET_SPEAKER < times[0]:
+                behind.append(held)
+            else:
+                others.append(held)
+        while len(others) >= MAX_SPEAKERS or sum(len(held.text) for held in others) > MAX_CHARACTERS:
+            behind.append(others.pop(0))
+        self.latest = [*others, partial]
+        self.passed += behind
+        if not behind or (
+            self.counted_until is None
+            and sum(len(split_words(held.text)) for held in self.passed) <= WAITING_WORDS
+        ):
+            return []
+        counted, self.passed = _in_order(self.passed), []
+        self.counted_until = counted[-1].end or 0.0
+        return counted
 
     def settle(self, final: Said) -> list[Said]:
         """Take in a final. Returns what counts: partials from before it, and itself less what already has."""
@@ -70,7 +78,16 @@ class Partials(Struct, gc=False):
     def drain(self) -> list[Said]:
         """All that are pending, for the end of the stream."""
         pending, self.passed, self.latest = self.passed + self.latest, [], []
-        return pending
+        return _in_order(pending)
+
+
+def _in_order(partials: list[Said]) -> list[Said]:
+    timed = all(partial.start is not None for partial in partials)
+    starts = [partial.start or 0.0 for partial in partials]
+    # After a restart of the clock, the order that they came in is the better guide.
+    if not timed or any(later < earlier - RESTART_STEP * 3 for earlier, later in pairwise(starts)):
+        return partials
+    return sorted(partials, key=lambda partial: partial.start or 0.0)
 
 
 def _inside(held: Said, times: tuple[float, float]) -> bool:

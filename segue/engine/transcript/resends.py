@@ -15,6 +15,7 @@ RESENT_WITHIN = 300.0
 CORRECTABLE_EVENTS = 200
 # Ids and times both start again on a reconnect, so an older line must also resemble its correction.
 SURELY_CORRECTED_WITHIN = 30.0
+TELLING_WORDS = 3
 _DIGEST_BYTES = 8
 _SKETCH_BITS = 48
 
@@ -41,10 +42,11 @@ class Resends(Struct, gc=False):
     def is_resent(self, speech: Said) -> bool:
         start, end = speech.start, speech.end
         if speech.id is not None:
-            resent = self.has_seen(f"{speech.id} {start} {speech.text}")
+            identity = f"{speech.id} {start} {speech.text}"
+            resent = self.has_seen(identity if speech.speaker is None else f"{identity} {speech.speaker}")
             record = self.records.get(str(speech.id))
-            if resent and record is not None and record.sent == span(speech):
-                return record.speaker == speech.speaker
+            if resent and record is not None and start is not None and record.sent != span(speech):
+                resent = self.latest_start - start <= SURELY_CORRECTED_WITHIN
         elif start is None:
             return False
         else:
@@ -83,6 +85,7 @@ class Resends(Struct, gc=False):
         if not overlapping(record.sent, times):
             return None
         alike = (sketch & record.sketch).bit_count() * 9 > (sketch | record.sketch).bit_count() * 5
+        alike = alike and record.words >= TELLING_WORDS
         return record if now is None or alike or now - record.sent[1] < SURELY_CORRECTED_WITHIN else None
 
     def record(self, speech: Said, words: Sequence[str], offset: int) -> None:

@@ -6,6 +6,8 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from segue.engine.transcript.assemble import (
     MAX_UNIT_CHARACTERS,
     MAX_UNIT_WORDS,
@@ -64,8 +66,7 @@ def insert(assembler: Assembler, floor: int, run: Sequence[Piece], longest_secon
     new = _assembled(run, offset, longest_seconds)
     if place < len(units) and units[place].pause is None:
         units[place].pause = 0.0
-    if run[0].speaker is not None and str(run[0].speaker) not in assembler.voices.speakers:
-        assembler.voices.take_turn(str(run[0].speaker), assembler.offset)
+    _introduce(assembler, new[0])
     units[place:place] = new
     _refit(assembler, place)
     return Edit(offset, place, len(new))
@@ -87,6 +88,10 @@ def correct(
     if whole and old[-1] is not assembler.growing and piece.words:
         new = _assembled([piece], offset, longest_seconds)
         new[0].opens, new[0].forced, new[0].pause = old[0].opens, old[0].forced, old[0].pause
+        if piece.speaker == old[0].speaker:
+            new[0].voice = old[0].voice
+        else:
+            _introduce(assembler, new[0])
         units[place : place + len(old)] = new
         if was_last and ends_sentence(piece.words[-1]):
             assembler.last_stop, assembler.mid_sentence = assembler.offset, False
@@ -123,6 +128,15 @@ def _assembled(run: Sequence[Piece], offset: int, longest_seconds: float) -> lis
     return scratch.units
 
 
+def _introduce(assembler: Assembler, unit: Unit) -> None:
+    if unit.speaker is not None:
+        name, voices = str(unit.speaker), assembler.voices
+        known = name in voices.speakers
+        unit.voice = (
+            voices.voice(name, assembler.offset) if known else voices.take_turn(name, assembler.offset)
+        )
+
+
 def _shift(assembler: Assembler, place: int, words: int) -> None:
     for unit in assembler.units[place:]:
         unit.offset += words
@@ -138,8 +152,8 @@ def _reword(units: Sequence[Unit], offset: int, end: int, new: list[str]) -> Non
     for number, unit in enumerate(units):
         words, first, stop = unit.text.split(" "), max(0, offset - unit.offset), end - unit.offset
         words[first:stop] = [] if number else new
-        unit.text = " ".join(words[:MAX_UNIT_WORDS])[:MAX_UNIT_CHARACTERS].rstrip()
-        unit.words = min(len(words), MAX_UNIT_WORDS)
+        unit.words = min(len(words), max(unit.words, MAX_UNIT_WORDS))
+        unit.text = " ".join(words[: unit.words])[:MAX_UNIT_CHARACTERS].rstrip()
         unit.offset = end + growth if number else min(unit.offset, offset)
 
 
@@ -169,10 +183,10 @@ def _refit(assembler: Assembler, place: int) -> None:
                 unit.pause = max(0.0, unit.began - spoken)
             if unit.speaker is not None:
                 unit.turn = unit.speaker != speaker
-                # One who is not in the buffer was last heard before it, or not at all.
-                unheard = unit.offset - units[0].offset if units[0].offset else -1
-                since = unit.offset - last_heard[unit.speaker] if unit.speaker in last_heard else unheard
-                unit.voice = assembler.voices.voice(str(unit.speaker), since) if unit.turn else voice
+                if not unit.turn:
+                    unit.voice = voice
+                elif unit.voice is not None and unit.speaker in last_heard:
+                    unit.voice = replace(unit.voice, words_since=unit.offset - last_heard[unit.speaker])
         spoken, voice = max(spoken, unit.end), unit.voice
         if unit.speaker is not None:
             speaker, last_heard[unit.speaker] = unit.speaker, unit.offset + unit.words

@@ -15,8 +15,8 @@ from segue.engine import Options
 from segue.engine.scorer import Scorer
 from segue.methods.fused.lexicon import Lexicon
 from segue.methods.fused.reviewer import FILES, SIDE_TOKENS, Pair, pair
-from segue.models.encoder import Encoder
 from segue.models.bert import quantised_bert
+from segue.models.encoder import Encoder
 from segue.training.checkpoints import Checkpoint
 from segue.training.fused.dataset import unit_labels
 from segue.training.fused.recipe import Recipe
