@@ -1,0 +1,46 @@
+"""The one table of outputs: each one's topic, id and durability."""
+
+from collections.abc import Callable
+from operator import attrgetter
+from typing import Any, NamedTuple, get_args
+
+from segue.schemas.lines import Line
+from segue.schemas.outputs import Boundary, Hint, Notice, OutputEvent, Score, Segment
+from segue.schemas.summaries import Excerpt, Summary
+
+
+class Route(NamedTuple):
+    """How one type of output leaves a worker."""
+
+    name: str
+    setting: str | None
+    """The setting that names its topic. With none, it is never on Kafka."""
+    topic: str | None
+    """That topic's usual name."""
+    durable: bool
+    """Whether its stream is saved along with it, so that not even another model takes it back."""
+    identity: Callable[[Any], str]
+
+
+def _place(output: Score | Line) -> str:
+    return ascii((output.stream, output.session, output.offset))
+
+
+def _warning(output: Notice) -> str:
+    return ascii((output.stream, output.session, output.code))
+
+
+_id = attrgetter("id")
+
+ROUTES: dict[type[OutputEvent], Route] = {
+    Boundary: Route("boundary", "boundaries", "topic.boundaries", True, _id),
+    Segment: Route("segment", "segments", "topic.segments", True, _id),
+    Summary: Route("summary", "summaries", "topic.summaries", True, _id),
+    Excerpt: Route("excerpt", "excerpts_topic", "<group>.excerpts", True, _id),
+    Hint: Route("hint", "hints", "topic.hints", False, _id),
+    Score: Route("score", "scores", "topic.scores", False, _place),
+    Line: Route("line", None, None, False, _place),
+    Notice: Route("notice", None, None, False, _warning),
+}
+
+assert ROUTES.keys() == set(get_args(OutputEvent)), "every output needs a route"
