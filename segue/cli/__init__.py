@@ -14,6 +14,7 @@ COMMANDS = {
     "convert": ("convert:convert", "Print any supported input as input events."),
     "listen": ("listen:listen", "Transcribe live sound and chapter it."),
     "serve": ("serve:serve", "Run the Kafka worker."),
+    "write": ("write:write", "Turn the worker's excerpts into titles and summaries."),
     "replay": ("replay:replay", "Play files into Kafka."),
     "tail": ("tail:tail", "Follow the worker's output."),
     "web": ("web:web", "Serve the live page, the WebSocket and the HTTP API."),

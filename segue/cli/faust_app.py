@@ -8,17 +8,15 @@ from typing import Any
 import click
 from msgspec.structs import replace
 
-from segue.cli.kafka_options import kafka_options, topic_options
+from segue.cli.kafka_options import kafka_options, settings_options
 from segue.cli.options import engine_options
-from segue.cli.serve import settings_options
 from segue.engine import Options
 from segue.schemas import SegueError
 from segue.schemas.errors import needs_extra
 from segue.stream import Connection
 from segue.stream.faust import TABLE, mount
 from segue.stream.settings import Settings
-from segue.stream.store import COMPACTED
-from segue.stream.topics import topics_of
+from segue.stream.topics import COMPACTED, topics_of
 
 with needs_extra("faust"):
     import faust
@@ -32,12 +30,10 @@ class _App(faust.App):  # type: ignore[misc]
 
 @click.command()
 @kafka_options()
-@topic_options("input", "boundaries", "segments")
-@settings_options
+@settings_options()
 @engine_options()
-def _build(connection: Connection, options: Options, **arguments: Any) -> Any:
+def _build(connection: Connection, options: Options, settings: Settings) -> Any:
     # Faust's group cannot share a name with the worker's, since they assign partitions differently.
-    settings = Settings(**arguments)
     settings = replace(settings, group=f"{settings.group}-faust").checked()
     # On a thread, to leave this thread's event loop to Faust.
     with ThreadPoolExecutor(1) as thread, connection.explained():
@@ -48,13 +44,13 @@ def _build(connection: Connection, options: Options, **arguments: Any) -> Any:
         broker_credentials=_credentials(connection),
         broker_session_timeout=settings.session_timeout,
         broker_heartbeat_interval=settings.session_timeout / 6,
-        broker_commit_interval=settings.checkpoint_every,
+        broker_commit_interval=settings.checkpoint_every or 5.0,
         topic_disable_leader=True,
         topic_allow_declare=False,
         table_standby_replicas=0,
         web_bind="127.0.0.1",
     )
-    mount(app, options, replace(settings, partitions=partitions))
+    mount(app, options, replace(settings, partitions=partitions), connection)
     return app
 
 
@@ -70,8 +66,7 @@ async def _prepare_topics(connection: Connection, settings: Settings) -> int:
 
 def _credentials(connection: Connection) -> Any:
     context = connection.arguments["ssl_context"]
-    if connection.sasl_mechanism == "OAUTHBEARER":
-        tokens = connection.arguments["sasl_oauth_token_provider"]
+    if tokens := connection.arguments["sasl_oauth_token_provider"]:
         return faust.auth.OAuthCredentials(oauth_cb=tokens, ssl_context=context)
     if connection.sasl_mechanism:
         return faust.SASLCredentials(

@@ -1,65 +1,113 @@
 """The engine's options, as flags and `SEGUE_*` variables that several commands share."""
 
-from collections.abc import Callable
-from functools import wraps
-from typing import Any, get_args
+import os
+import re
+from pathlib import Path
+from typing import Any
 
 import click
 
-from segue.engine.options import Method, Options
-from segue.schemas.inputs import Granularity, Profile
+from segue.cli.flags import FILE, Decorator, fields, gathered
+from segue.engine.options import Options
 
-Command = Callable[..., Any]
+MAX_LIST_BYTES = 1 << 20
+# A bullet, a check box, or a number such as `3.`, `(b)`, `IV)` or `2.1`.
+_MARK = re.compile(
+    r"(?:[-*+•◦▪‣·–—☐]|\[[ xX]\]|\(?(?:\d{1,3}(?:\.\d{1,2})*|[a-z]|[ivx]{1,5}|[IVX]{1,5}|[A-Z](?=\)))[.)]"
+    r"|\d{1,2}(?:\.\d{1,2})+|\d{1,3}(?=\t))\s+"
+)
+_HEADING = re.compile(
+    r"#.*|.*:|(?:meeting |today's )?agenda(?: items?| for .*| [-–—] .*)?|glossary|items?|terms?|topics?",
+    re.IGNORECASE,
+)
+_RULE = re.compile(r"[-=_*\s]{3,}")
 
 
-def _choice(*values: str) -> click.Choice[str]:
-    return click.Choice(values, case_sensitive=False)
+def read_items(path: Path) -> list[str]:
+    """A file's items, one a line, less their bullets and numbers, and less any title above them."""
+    if path.stat().st_size > MAX_LIST_BYTES:
+        raise click.BadParameter(f"{path} is too large for a list")
+    # Imported here, since it is slow to load and most commands have no list.
+    from charset_normalizer import from_bytes
+
+    text = from_bytes(path.read_bytes()).best()
+    if text is None or path.suffix.lower() in (".docx", ".xlsx", ".pdf", ".rtf", ".odt"):
+        raise click.BadParameter(f"{path} is not plain text: save it with one item a line")
+    lines = [
+        line
+        for raw in str(text).lstrip("\ufeff").splitlines()
+        if (line := _cell(raw)) and not _RULE.fullmatch(line)
+    ]
+    marked = [bool(_MARK.match(line)) for line in lines]
+    if sum(marked) >= 2:
+        # Above a marked list stand its title, its date and its place.
+        lines = [_unmarked(line) for line in lines[marked.index(True) :]]
+    elif len(lines) > 1 and _HEADING.fullmatch(lines[0]):
+        lines = lines[1:]
+    items = [" ".join(line.lstrip("# ").split()) for line in lines]
+    if not any(items):
+        raise click.BadParameter(f"{path} has no items: give one a line")
+    return [item for item in items if item]
 
 
-_FLAGS: dict[str, dict[str, Any]] = {
-    "--profile": {"type": _choice(*get_args(Profile)), "default": "auto", "help": "The kind of speech."},
-    "--method": {"type": _choice(*get_args(Method)), "default": "fused", "help": "How gaps are scored."},
-    "--model": {"default": "default", "metavar": "default|fast|multilingual|PATH", "help": "The model."},
-    "--language": {"metavar": "CODE", "help": "The language of the speech, such as fr. It picks the model."},
-    "--granularity": {
-        "type": _choice(*get_args(Granularity)),
-        "default": "normal",
-        "help": "Fewer or more chapters.",
-    },
-    "--delay": {
-        "type": float,
-        "metavar": "SECONDS",
-        "help": "The longest wait for a decision. [default: 20 for news, else 40]",
-    },
-    "--shortest": {"type": float, "metavar": "SECONDS", "help": "The shortest chapter."},
-    "--longest": {"type": float, "metavar": "SECONDS", "help": "The longest chapter."},
-    "--threshold": {"type": float, "help": "The least confidence of a boundary, in place of the model's."},
-    "--adapt/--no-adapt": {
-        "default": None,
-        "help": "Learn from each stream as it runs. [default: by method]",
-    },
-    "--encoder": {"metavar": "NAME|PATH", "help": "m3seg: a Hugging Face encoder."},
-    "--pooling": {"type": _choice("mean", "max", "cls", "sentence"), "help": "m3seg: how tokens are pooled."},
-    "--variant": {"help": "bilstm, m3seg: a variant of the method."},
-    "--device": {"type": _choice("cpu", "cuda"), "default": "cpu", "help": "Where the encoder runs."},
+def _cell(line: str) -> str:
+    """A spreadsheet saves a column with quotes and trailing separators."""
+    line = line.strip().rstrip(",;").strip()
+    return line[1:-1].replace('""', '"').strip() if len(line) > 1 and line[0] == line[-1] == '"' else line
+
+
+def _unmarked(line: str) -> str:
+    while mark := _MARK.match(line):
+        line = line[mark.end() :]
+    return line
+
+
+def _agenda(context: click.Context, _: click.Parameter, path: Path | None) -> list[str] | None:
+    return None if path is None else read_items(path)
+
+
+def _glossary(context: click.Context, _: click.Parameter, value: str | None) -> list[str] | None:
+    if value is None:
+        return None
+    if os.path.isfile(value):  # noqa: PTH113 - pathlib raises on a long list of names.
+        return read_items(Path(value))
+    if value.lower().endswith((".txt", ".csv", ".md")):
+        raise click.BadParameter(f"the file {value} does not exist")
+    return [term for part in re.split(r"[,\n]", value) if (term := part.strip())]
+
+
+# `Options` has the names, types and defaults, and the engine knows nothing of flags.
+_HELP: dict[str, tuple[str | None, str]] = {
+    "profile": (None, "The kind of speech."),
+    "method": (None, "How gaps are scored."),
+    "model": (
+        "default|fast|best|multilingual|PATH",
+        "The model. `best` is the most accurate, and the slowest.",
+    ),
+    "language": ("CODE", "The language of the speech, such as fr. [default: told from the speech]"),
+    "granularity": (None, "Fewer or more chapters."),
+    "delay": ("SECONDS", "The longest wait for a decision. [default: 20 for news, else 40]"),
+    "offline": (None, "Decide with no limit on the delay."),
+    "shortest": ("SECONDS", "The shortest chapter."),
+    "longest": ("SECONDS", "The longest chapter."),
+    "pace": ("SECONDS", "The usual length of a chapter: a preference, not a limit."),
+    "agenda": ("FILE", "The items that the speech is to cover, one a line."),
+    "glossary": ("FILE|NAME,…", "Names and terms as titles should spell them: one a line, or with commas."),
+    "threshold": (None, "The least confidence of a boundary, in place of the model's."),
+    "adapt": (None, "Learn from each stream as it runs. [default: by method]"),
+    "encoder": ("NAME|PATH", "m3seg: a Hugging Face encoder."),
+    "pooling": (None, "m3seg: how tokens are pooled."),
+    "variant": (None, "bilstm, m3seg: a variant of the method."),
+    "device": (None, "Where the encoder runs."),
 }
-_OFFLINE = {"--offline": {"is_flag": True, "help": "Decide with no limit on the delay."}}
+_EXTRAS: dict[str, dict[str, Any]] = {
+    name: {"metavar": value, "help": text} for name, (value, text) in _HELP.items()
+}
+_EXTRAS["agenda"] |= {"type": FILE, "callback": _agenda}
+_EXTRAS["glossary"] |= {"type": str, "callback": _glossary}
 
 
-def engine_options(offline: bool = False) -> Callable[[Command], Command]:
+def engine_options(offline: bool = False) -> Decorator:
     """Give a command the engine's flags. It receives them as one argument, `options`."""
-    flags = _FLAGS | _OFFLINE if offline else _FLAGS
-    names = {flag: flag.partition("/")[0].removeprefix("--") for flag in flags}
-
-    def decorate(command: Command) -> Command:
-        @wraps(command)
-        def with_options(**arguments: Any) -> Any:
-            options = Options(**{name: arguments.pop(name) for name in names.values()}).checked()
-            return command(options=options, **arguments)
-
-        decorated: Command = with_options
-        for flag, settings in reversed(flags.items()):
-            decorated = click.option(flag, envvar=f"SEGUE_{names[flag].upper()}", **settings)(decorated)
-        return decorated
-
-    return decorate
+    names = [field.name for field in fields(Options) if offline or field.name != "offline"]
+    return gathered("options", Options, lambda **values: Options(**values).checked(), names, _EXTRAS)

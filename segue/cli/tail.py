@@ -9,6 +9,9 @@ from aiokafka import ConsumerRecord
 
 from segue.cli.kafka_options import kafka_options, topic_options
 from segue.stream import Connection, follow
+from segue.stream.limits import Refusal
+from segue.stream.settings import Settings
+from segue.stream.wire import Wire
 
 
 @click.command()
@@ -30,6 +33,7 @@ def tail(
     connection: Connection,
 ) -> None:
     """Print committed boundaries and segments as JSON Lines."""
+    wire = Wire(Settings(), connection)
     keys = {stream.encode() for stream in streams}
 
     async def show() -> None:
@@ -37,13 +41,13 @@ def tail(
         async with follow(connection, *topics, from_start=from_start, to_end=to_end) as records:
             async for record in records:
                 if not keys or record.key in keys:
-                    click.echo(_line(record))
+                    click.echo(_line(record, wire))
 
     with suppress(KeyboardInterrupt):
         asyncio.run(show())
 
 
-def _line(record: ConsumerRecord) -> bytes:
+def _line(record: ConsumerRecord, wire: Wire) -> bytes:
     notes = {
         name.removeprefix("segue."): _text(value)
         for name, value in record.headers
@@ -51,7 +55,10 @@ def _line(record: ConsumerRecord) -> bytes:
     }
     if notes:
         return msgspec.json.encode({**notes, "key": _text(record.key), "value": _text(record.value)})
-    return record.value or b"null"
+    value = wire.read(record)[1]
+    if isinstance(value, Refusal):
+        raise value
+    return value or b"null"
 
 
 def _text(data: bytes | None) -> str | None:

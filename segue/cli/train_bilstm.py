@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from segue.cli.options import Command
+from segue.cli.flags import Command
 from segue.methods.bilstm.model import Head
 from segue.schemas import BadOptions
 from segue.schemas.errors import needs_extra

@@ -1,7 +1,8 @@
-"""Which partition each open stream is in, across all of a group's workers.
+"""Which partition each open stream is at home in, across all of a group's workers.
 
-A stream must stay in one partition, but producers that hash keys differently split it, and each worker then
-sees a whole-looking half. So workers publish a claim for each stream that they open, and follow everyone's.
+A stream's records can come in several partitions: after partitions are added, from producers that hash keys
+differently, or with no key. So a partition publishes a claim for each stream that it opens, workers follow
+everyone's claims, and records that come in elsewhere are forwarded to the stream's home.
 """
 
 import time
@@ -10,12 +11,12 @@ from collections.abc import Collection
 
 from aiokafka import ConsumerRecord
 
-from segue.stream.logs import notice
+from segue.stream.client import key_hash
 from segue.stream.records import Outgoing
 
-RELEASE_MEMORY_MS = 60_000
-MAX_RELEASES = 10_000
-ADVICE = "key every event by its stream, and give all producers one partitioner (librdkafka: murmur2_random)"
+# For this long after a stream's end, or its last forwarded record, more may be on their way to its home.
+LINGER_SECONDS = 60
+MAX_LINGERING = 100_000
 
 
 def claim(topic: str, stream: str, partition: int, held: bool) -> Outgoing:
@@ -23,28 +24,63 @@ def claim(topic: str, stream: str, partition: int, held: bool) -> Outgoing:
 
 
 class Claims:
-    """The first partition to claim a stream keeps it until the stream ends."""
+    """The first partition to claim a stream keeps it. `partitions` is how many can be a home."""
 
-    def __init__(self) -> None:
+    def __init__(self, partitions: int = 1) -> None:
+        self.partitions = partitions
         self.local: dict[int, Collection[str]] = {}
         """The open streams of this worker's partitions, which the topic only shows after a commit."""
-        self.contested: dict[str, int] = {}
-        """The streams that are open in several partitions, and the partition that keeps each."""
+        self.contested: set[str] = set()
+        """The streams that several partitions have claimed."""
+        self.forwarding: OrderedDict[str, tuple[int, float]] = OrderedDict()
+        """The streams that this worker has lately forwarded, with their homes."""
+        self._ended: OrderedDict[str, tuple[int, float]] = OrderedDict()
         self._holders: dict[str, tuple[int, ...]] = {}
-        self._released: OrderedDict[str, tuple[int, int]] = OrderedDict()
-        self._started_ms = time.time() * 1000
 
     def open_streams(self) -> int:
         """How many streams this worker has open."""
         return sum(map(len, list(self.local.values())))
 
-    def rival(self, stream: str, partition: int) -> int | None:
-        """Another partition in which a stream is open."""
-        local = self.local.copy()
-        for other, streams in local.items():
-            if other != partition and stream in streams:
-                return other
-        return next((other for other in self._holders.get(stream, ()) if other not in local), None)
+    def held_by(self, partition: int) -> set[str]:
+        return {stream for stream, holders in self._holders.copy().items() if partition in holders}
+
+    def holder(self, stream: str) -> int | None:
+        """The partition that has a stream open, as far as this worker knows."""
+        for partition in self._holders.get(stream, ()):
+            if partition < self.partitions:
+                return partition
+        return next(
+            (partition for partition, streams in self.local.copy().items() if stream in streams), None
+        )
+
+    def home(self, stream: str, arrival: int, keyed: bool) -> int:
+        """Where a record belongs, if its stream is not open in the partition of its `arrival`."""
+        if (holder := self.holder(stream)) is not None:
+            return holder
+        for recent in (self._ended, self.forwarding):
+            partition, seen_at = recent.get(stream, (0, 0.0))
+            if time.time() - seen_at < LINGER_SECONDS and partition < self.partitions:
+                return partition
+        # Records with no key come in everywhere at once, so all workers must agree without asking.
+        return arrival if keyed else key_hash(stream.encode()) % self.partitions
+
+    def note_forwarded(self, stream: str, home: int) -> None:
+        _linger(self.forwarding, stream, home, time.time())
+
+    def note_ended(self, stream: str, home: int) -> None:
+        _linger(self._ended, stream, home, time.time())
+
+    def clear(self) -> None:
+        """The topic has been deleted. Each stream stays where it is until it is claimed again."""
+        for stream, holders in self._holders.items():
+            self.note_ended(stream, holders[0])
+        self._holders.clear()
+        self.contested.clear()
+
+    def expire(self) -> None:
+        for recent in (self._ended, self.forwarding):
+            while recent and time.time() - next(iter(recent.values()))[1] > LINGER_SECONDS:
+                recent.popitem(last=False)
 
     def read(self, record: ConsumerRecord) -> None:
         """Take in a record of the claims topic."""
@@ -52,28 +88,18 @@ class Claims:
         if not number.isdecimal():
             return
         partition, holders = int(number), self._holders.pop(stream, ())
-        others = tuple(holder for holder in holders if holder != partition)
-        if partition not in holders and record.timestamp >= self._started_ms:
-            self._report(stream, partition, others, record.timestamp)
         if record.value is None:
-            holders = others
-            self._released.pop(stream, None)
-            self._released[stream] = (partition, record.timestamp)
-            if len(self._released) > MAX_RELEASES:
-                self._released.popitem(last=False)
+            holders = tuple(holder for holder in holders if holder != partition)
+            _linger(self._ended, stream, partition, record.timestamp / 1000)
         elif partition not in holders:
             holders += (partition,)
         if holders:
             self._holders[stream] = holders
-        if len(holders) > 1:
-            self.contested[stream] = holders[0]
-        else:
-            self.contested.pop(stream, None)
+        (self.contested.add if len(holders) > 1 else self.contested.discard)(stream)
 
-    def _report(self, stream: str, partition: int, others: tuple[int, ...], now_ms: int) -> None:
-        # In a backlog, one half of a split stream can be read to its end before the other half is seen.
-        earlier, released_ms = self._released.get(stream, (partition, 0))
-        partitions = {partition, *others, *([earlier] if now_ms - released_ms < RELEASE_MEMORY_MS else [])}
-        if len(partitions) > 1 and not partitions.isdisjoint(self.local):
-            message = f"a stream's events are in several partitions: {ADVICE}"
-            notice("second-partition", message, stream=stream, partitions=sorted(partitions))
+
+def _linger(recent: OrderedDict[str, tuple[int, float]], stream: str, partition: int, when: float) -> None:
+    recent[stream] = (partition, when)
+    recent.move_to_end(stream)
+    if len(recent) > MAX_LINGERING:
+        recent.popitem(last=False)

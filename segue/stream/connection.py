@@ -1,49 +1,84 @@
 """How to reach a Kafka cluster: addresses, TLS and SASL."""
 
 import asyncio
-import base64
+import inspect
+import os
+import re
+import socket
 import ssl
-import urllib.request
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
-from urllib.parse import quote_plus, urlencode
+from typing import Annotated, Any, Literal
 
-import msgspec
 from aiokafka import AIOKafkaConsumer
-from aiokafka.abc import AbstractTokenProvider
+from aiokafka.conn import AIOKafkaConnection, collect_hosts
 from aiokafka.errors import KafkaConnectionError, KafkaError
+from msgspec import Meta
 
 from segue.schemas import BadOptions, SegueError
+from segue.stream import header_names
+from segue.stream.tokens import TokenError, Tokens, aws_tokens, client_tokens, file_tokens
 
-Mechanism = Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER"]
+Mechanism = Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER", "AWS_MSK_IAM"]
 
 REQUEST_SECONDS = 15
 CLOSE_SECONDS = 3
+_CHECK = "check that it runs there, and the TLS and SASL settings"
+_MSK_REGION = re.compile(r"\.kafka(?:-serverless)?\.([a-z0-9-]+)\.amazonaws\.com")
+_EXTENSION = re.compile(r"\s*([A-Za-z]+)\s*=\s*([!-~]+)\s*")
+
+header_names.tolerate()
 
 
 class BrokerError(SegueError):
     """Kafka cannot be reached, or refuses a request."""
 
 
+class _Unreachable(KafkaConnectionError):  # type: ignore[misc]
+    """Its argument is the cause."""
+
+
+def _about(description: str, title: str | None = None) -> Meta:
+    return Meta(description=description, title=title)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Connection:
     """A cluster's addresses, and the credentials for it. Any TLS file turns TLS on."""
 
-    bootstrap: str = "localhost:9092"
-    tls: bool = False
-    tls_ca: Path | None = None
-    tls_cert: Path | None = None
-    tls_key: Path | None = None
+    bootstrap: Annotated[str, _about("Kafka brokers.", "HOST:PORT")] = "localhost:9092"
+    tls: Annotated[bool, _about("Connect with TLS. Any TLS file implies it.")] = False
+    tls_ca: Annotated[Path | None, _about("PEM certificates to trust, in place of the system's.")] = None
+    tls_cert: Annotated[Path | None, _about("A PEM client certificate.")] = None
+    tls_key: Annotated[Path | None, _about("The client certificate's PEM key.")] = None
     sasl_mechanism: Mechanism | None = None
-    sasl_username: str | None = None
-    sasl_password: str | None = field(default=None, repr=False)
-    oauth_token_file: Path | None = None
-    oauth_token_url: str | None = field(default=None, repr=False)
-    oauth_scope: str | None = None
+    sasl_username: Annotated[str | None, _about("The user, or the OAuth client id.", "NAME")] = None
+    sasl_password: Annotated[
+        str | None, _about("Better set as SEGUE_SASL_PASSWORD, or in --config.", "SECRET")
+    ] = field(default=None, repr=False)
+    oauth_token_file: Annotated[Path | None, _about("OAUTHBEARER: a file that holds the current token.")] = (
+        None
+    )
+    oauth_token_url: Annotated[
+        str | None, _about("OAUTHBEARER: a client-credentials token endpoint.", "URL")
+    ] = field(default=None, repr=False)
+    oauth_scope: Annotated[str | None, _about("OAUTHBEARER: the scope to ask for.", "SCOPE")] = None
+    oauth_extensions: Annotated[
+        str | None, _about("OAUTHBEARER: as in logicalCluster=lkc-1,identityPoolId=pool-2.", "NAME=VALUE,…")
+    ] = None
+    aws_region: Annotated[
+        str | None, _about("AWS_MSK_IAM: the region. [default: from the brokers' names]", "REGION")
+    ] = None
+    schema_registry: Annotated[
+        str | None, _about("A Schema Registry, for records in its framing.", "URL")
+    ] = field(default=None, repr=False)
+    schema_registry_login: Annotated[
+        str | None, _about("Better set as SEGUE_SCHEMA_REGISTRY_LOGIN.", "USER:SECRET")
+    ] = field(default=None, repr=False)
+    schema_registry_ca: Annotated[Path | None, _about("PEM certificates to trust for the registry.")] = None
 
     def __post_init__(self) -> None:
         for address in self.bootstrap.split(","):
@@ -57,25 +92,37 @@ class Connection:
             raise BadOptions("credentials need a `sasl-mechanism`")
         if bool(oauth) != (self.sasl_mechanism == "OAUTHBEARER"):
             raise BadOptions("OAUTHBEARER goes with `oauth-token-file` or `oauth-token-url`")
-        if self.oauth_token_url and not self.oauth_token_url.startswith(("https://", "http://")):
-            raise BadOptions("`oauth-token-url` must be an HTTP or HTTPS address")
-        if self.sasl_mechanism and not (self.oauth_token_file or (self.sasl_username and self.sasl_password)):
+        for name, url in (
+            ("oauth-token-url", self.oauth_token_url),
+            ("schema-registry", self.schema_registry),
+        ):
+            if url and not url.startswith(("https://", "http://")):
+                raise BadOptions(f"`{name}` must be an HTTP or HTTPS address")
+        if self.oauth_extensions and not (oauth and self._extensions()):
+            raise BadOptions("`oauth-extensions` goes with OAUTHBEARER")
+        if self.sasl_mechanism == "AWS_MSK_IAM":
+            if not self._region():
+                raise BadOptions("AWS_MSK_IAM needs `aws-region`")
+        elif self.sasl_mechanism and not (
+            self.oauth_token_file or (self.sasl_username and self.sasl_password)
+        ):
             raise BadOptions(f"{self.sasl_mechanism} needs `sasl-username` and `sasl-password`")
 
     @cached_property
     def arguments(self) -> dict[str, Any]:
         """What every aiokafka client takes."""
         context = self._tls_context()
+        tokens = self._tokens()
         protocol = "SSL" if context else "PLAINTEXT"
         return {
             "bootstrap_servers": [address.strip() for address in self.bootstrap.split(",")],
             "request_timeout_ms": REQUEST_SECONDS * 1000,
             "security_protocol": f"SASL_{protocol}" if self.sasl_mechanism else protocol,
             "ssl_context": context,
-            "sasl_mechanism": self.sasl_mechanism or "PLAIN",
+            "sasl_mechanism": "OAUTHBEARER" if tokens else self.sasl_mechanism or "PLAIN",
             "sasl_plain_username": self.sasl_username,
             "sasl_plain_password": self.sasl_password,
-            "sasl_oauth_token_provider": _Tokens(self),
+            "sasl_oauth_token_provider": tokens,
         }
 
     @contextmanager
@@ -84,12 +131,23 @@ class Connection:
         try:
             yield
         except (KafkaConnectionError, TimeoutError) as error:
-            raise BrokerError(
-                f"cannot connect to Kafka at {self.bootstrap}: check that it runs there, "
-                "and the TLS and SASL settings"
-            ) from error
+            cause = error.args[0] if isinstance(error, _Unreachable) else _CHECK
+            raise BrokerError(f"cannot connect to Kafka at {self.bootstrap}: {cause}") from error
         except KafkaError as error:
             raise BrokerError(f"Kafka at {self.bootstrap} refused a request: {error}") from error
+
+    async def probe(self) -> None:
+        """Connect to one broker, to raise the cause of a failure, which aiokafka's clients only log."""
+        host, port, _ = collect_hosts(self.arguments["bootstrap_servers"], randomize=False)[0]
+        known = inspect.signature(AIOKafkaConnection).parameters
+        arguments = {name: value for name, value in self.arguments.items() if name in known}
+        link = AIOKafkaConnection(host, port, **arguments | {"request_timeout_ms": CLOSE_SECONDS * 1000})
+        try:
+            await link.connect()
+        except (OSError, KafkaError, TimeoutError) as error:
+            raise _Unreachable(self._cause(error)) from error
+        finally:
+            link.close()
 
     @asynccontextmanager
     async def consumer(self, **settings: Any) -> AsyncIterator[AIOKafkaConsumer]:
@@ -102,8 +160,53 @@ class Connection:
         finally:
             await stop_client(consumer)
 
+    def _cause(self, error: BaseException) -> str:
+        root = error.__cause__ if isinstance(error.__cause__, OSError) else error
+        uses_tls = self.arguments["ssl_context"] is not None
+        if isinstance(root, ssl.SSLCertVerificationError):
+            return f"TLS: its certificate is not accepted ({root.verify_message}); see `tls-ca`"
+        if isinstance(root, ssl.SSLError):
+            hint = (
+                "it may want another `tls-cert`"
+                if "CERTIFICATE" in str(root.reason)
+                else "does that port use TLS?"
+            )
+            return f"TLS: the handshake failed ({root.reason}); {hint}"
+        if isinstance(root, TokenError):
+            return str(root.args[0])
+        if isinstance(root, socket.gaierror | ConnectionRefusedError):
+            return "its name is not known" if isinstance(root, socket.gaierror) else "nothing listens there"
+        if isinstance(root, KafkaError) and not isinstance(root, KafkaConnectionError):
+            return f"SASL: the login failed ({root})"
+        if isinstance(root, TimeoutError):
+            return f"it does not answer; {_CHECK}"
+        wanted = "no TLS, a `tls-cert` or other SASL settings" if uses_tls else "TLS or SASL"
+        return f"it closed the connection; that port may want {wanted}"
+
+    def _tokens(self) -> Tokens | None:
+        if self.sasl_mechanism == "AWS_MSK_IAM":
+            return Tokens(aws_tokens(self._region()), {})
+        if self.oauth_token_file:
+            return Tokens(file_tokens(self.oauth_token_file), self._extensions())
+        if self.oauth_token_url:
+            client = (self.sasl_username or "", self.sasl_password or "")
+            return Tokens(client_tokens(self.oauth_token_url, client, self.oauth_scope), self._extensions())
+        return None
+
+    def _extensions(self) -> dict[str, str]:
+        pairs = [
+            _EXTENSION.fullmatch(pair) for pair in (self.oauth_extensions or "").split(",") if pair.strip()
+        ]
+        if not all(pairs):
+            raise BadOptions("`oauth-extensions` must be NAME=VALUE, or several of them with commas between")
+        return {pair[1]: pair[2] for pair in pairs if pair}
+
+    def _region(self) -> str:
+        named = _MSK_REGION.search(self.bootstrap)
+        return self.aws_region or (named[1] if named else os.environ.get("AWS_REGION", ""))
+
     def _tls_context(self) -> ssl.SSLContext | None:
-        if not (self.tls or self.tls_ca or self.tls_cert):
+        if not (self.tls or self.tls_ca or self.tls_cert or self.sasl_mechanism == "AWS_MSK_IAM"):
             return None
         try:
             context = ssl.create_default_context(cafile=self.tls_ca)
@@ -113,6 +216,11 @@ class Connection:
         except OSError as error:
             raise BadOptions(f"cannot read the TLS files, which must be unencrypted PEM: {error}") from error
         return context
+
+
+def client_id() -> str:
+    """How Kafka's tools show this process."""
+    return f"segue-{socket.gethostname()}-{os.getpid()}"
 
 
 async def stop_client(client: Any) -> None:
@@ -132,35 +240,3 @@ def _stopped(stopping: asyncio.Future[None]) -> None:
     _stopping.discard(stopping)
     with suppress(asyncio.CancelledError):
         stopping.exception()
-
-
-class _TokenResponse(msgspec.Struct):
-    access_token: str
-
-
-class _Tokens(AbstractTokenProvider):  # type: ignore[misc]
-    """Gets a token for each new connection, so one that has been rotated or has expired is never reused."""
-
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
-
-    async def token(self) -> str:
-        try:
-            return await asyncio.to_thread(self._fetch)
-        except (OSError, ValueError, msgspec.DecodeError) as error:
-            raise KafkaConnectionError(f"cannot get an OAuth token: {type(error).__name__}") from error
-
-    def _fetch(self) -> str:
-        connection = self._connection
-        if connection.oauth_token_file:
-            return connection.oauth_token_file.read_text("utf-8-sig").strip()
-        form = {"grant_type": "client_credentials"}
-        if connection.oauth_scope:
-            form["scope"] = connection.oauth_scope
-        client = f"{quote_plus(connection.sasl_username or '')}:{quote_plus(connection.sasl_password or '')}"
-        request = urllib.request.Request(connection.oauth_token_url or "", urlencode(form).encode())
-        request.add_unredirected_header(
-            "Authorization", f"Basic {base64.b64encode(client.encode()).decode()}"
-        )
-        with urllib.request.urlopen(request, timeout=REQUEST_SECONDS) as response:
-            return msgspec.json.decode(response.read(), type=_TokenResponse).access_token

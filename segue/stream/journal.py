@@ -1,111 +1,195 @@
 """What a partition has done since its last commit, and the records that make it durable.
 
-The rule: a stream's outputs and its snapshot go in one transaction. Snapshots are the cost, so a commit saves
-only the streams that have outputs, and its `Checkpoint` lists them as ahead of the rest. Now and then a full
-commit saves every changed stream, and moves the offset from which the input is read again after a restore.
+The rule: a stream's durable outputs and its snapshot go in one transaction. Snapshots are the cost, so a
+commit saves only the streams that need it, and its `Checkpoint` lists them as ahead of the rest. Now and then
+a full commit saves every changed stream, and moves the offset from which a restore reads the input again.
 """
 
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import msgspec
+from xxhash import xxh3_64_intdigest
 
-from segue.schemas import BadOptions
+from segue.schemas import BadOptions, BadSnapshot
 from segue.stream import metrics
-from segue.stream.claims import claim
-from segue.stream.records import (
-    CHECKPOINT_KEY,
-    FEED_PREFIX,
-    STREAM_PREFIX,
-    Checkpoint,
-    Outgoing,
-    read_checkpoint,
-)
-from segue.stream.settings import Settings
+from segue.stream.records import Outgoing
 
+FORMAT_VERSION = 2
+CHECKPOINT_KEY = b"checkpoint"
 # Every commit rewrites the checkpoint, so a full commit empties its lists before they grow long.
 MAX_CHECKPOINT_ENTRIES = 1000
 
 
+class Checkpoint(msgspec.Struct, kw_only=True):
+    """Where a partition resumes, and which of the records after that have already had their effect."""
+
+    version: int = FORMAT_VERSION
+    topic: str
+    topic_id: str = ""
+    offset: int
+    """The snapshots hold the effect of every record before this one."""
+    reached: int
+    """Every record before this one has been admitted, forwarded or refused for good, and its outputs sent."""
+    ahead: dict[str, int] = {}
+    """The streams that were saved since `offset`, and the first record that each has not seen."""
+    refused: set[int] = set()
+    """The records since `offset` that went to the dead-letter topic."""
+    decoder_behind: set[str] = set()
+    """The streams in `ahead` whose decoder was saved at `offset`, as it always was in version 1."""
+    forwarded: int = 0
+    """The next record to read of those that other partitions have forwarded."""
+    forwarded_id: str = ""
+
+
+class _Version(msgspec.Struct):
+    version: int
+
+
 class Commit(NamedTuple):
-    """One transaction's records. A full commit also has the offset to store for the consumer group."""
+    """One transaction's records."""
 
     records: list[Outgoing]
-    offset: int | None
-
-
-def stored(state: Mapping[bytes, bytes], prefix: bytes) -> dict[str, bytes]:
-    """The snapshots of one kind in a partition's state, by name."""
-    return {key[len(prefix) :].decode(): value for key, value in state.items() if key.startswith(prefix)}
+    position: int
+    full: bool
 
 
 class Journal:
     """`state` is the latest value of each key in the partition's state; with none, it starts at `first`."""
 
-    def __init__(self, partition: int, settings: Settings, state: Mapping[bytes, bytes], first: int) -> None:
-        self.checkpoint = Checkpoint(topic=settings.input, offset=first, reached=first)
+    def __init__(
+        self, partition: int, input_topic: str, state_topic: str, state: Mapping[bytes, bytes], first: int = 0
+    ) -> None:
+        self.partition = partition
+        self.checkpoint = Checkpoint(topic=input_topic, offset=first, reached=first)
         if CHECKPOINT_KEY in state:
-            self.checkpoint = read_checkpoint(state[CHECKPOINT_KEY])
-        if self.checkpoint.topic != settings.input:
+            self.checkpoint = _read_checkpoint(state[CHECKPOINT_KEY])
+        if self.checkpoint.topic != input_topic:
             raise BadOptions(
-                f"the group {settings.group} holds the state of the topic {self.checkpoint.topic}: "
-                f"give {settings.input} a --group of its own"
+                f"{state_topic} holds the state of the topic {self.checkpoint.topic}: "
+                f"give {input_topic} a --group of its own"
             )
         self.position = self.checkpoint.offset
-        self.outbox: list[Outgoing] = []
-        self.changed: set[str] = set()
-        self.emitting: set[str] = set()
-        """The changed streams that have records in the outbox."""
-        self.needs_full = False
-        self._partition = partition
-        self._settings = settings
-        self._saved = set(stored(state, STREAM_PREFIX))
+        self._state_topic = state_topic
+        self._stored = {key: xxh3_64_intdigest(value) for key, value in state.items()}
+        self._outbox: list[Outgoing] = []
+        self._in_flight: list[Outgoing] = []
+        self._touched = False
+        self._needs_full = False
+
+    @property
+    def urgent(self) -> bool:
+        """Whether to commit at once."""
+        return bool(self._outbox) or (self._needs_full and self._touched)
 
     @property
     def behind(self) -> bool:
         """Whether a full commit would have anything to write."""
-        return bool(self.outbox or self.needs_full or self.position != self.checkpoint.offset)
+        return bool(self._outbox) or self._touched or self.position != self.checkpoint.offset
 
     @property
-    def crowded(self) -> bool:
-        return len(self.checkpoint.ahead) + len(self.checkpoint.refused) > MAX_CHECKPOINT_ENTRIES
+    def needs_full(self) -> bool:
+        return (
+            self._needs_full
+            or len(self.checkpoint.ahead) + len(self.checkpoint.refused) > MAX_CHECKPOINT_ENTRIES
+        )
+
+    def send(self, record: Outgoing) -> None:
+        self._outbox.append(record)
+
+    def refuse(self, offset: int) -> None:
+        self.checkpoint.refused.add(offset)
+
+    def advance(self, position: int) -> None:
+        self.position = position
+
+    def touch(self) -> None:
+        """Note a change that no input record brought."""
+        self._touched = True
+
+    def require_full(self, at_once: bool = True) -> None:
+        """Make the next commit a full one, after a change that reading the input again would not redo."""
+        self._needs_full = True
+        self._touched |= at_once
+
+    def follow_input(self, topic_id: str) -> bool:
+        """Start from the beginning if the input is no longer the topic that it was, and say so."""
+        known, self.checkpoint.topic_id = self.checkpoint.topic_id, topic_id or self.checkpoint.topic_id
+        if recreated := bool(known and topic_id and known != topic_id):
+            self._start_over(0)
+        return recreated
 
     def restart_at(self, offset: int) -> None:
         """Go on from `offset`, since the input no longer holds the record that was next."""
         if offset < self.position:
-            self.checkpoint = Checkpoint(topic=self.checkpoint.topic, offset=offset, reached=offset)
+            self._start_over(offset)
         self.position = offset
-        self.needs_full = True
+        self.require_full()
 
-    def commit(self, streams: Mapping[str, bytes | None], feeds: Mapping[str, bytes | None] | None) -> Commit:
-        """Empty the outbox, and add snapshots, or None for those gone. With `feeds`, the commit is full."""
-        records, self.outbox = self.outbox, []
+    def follow_forwarded(self, topic_id: str) -> int:
+        """The next forwarded record to read."""
+        checkpoint = self.checkpoint
+        if topic_id and topic_id != checkpoint.forwarded_id:
+            checkpoint.forwarded, checkpoint.forwarded_id = 0, topic_id
+        return checkpoint.forwarded
+
+    def advance_forwarded(self, position: int) -> None:
+        self.checkpoint.forwarded = position
+        self.touch()
+
+    def commit(self, entries: Mapping[bytes, bytes], streams: Iterable[str], full: bool) -> Commit:
+        """Empty the outbox, and add the state `entries` of `streams`. An empty entry is one that is gone."""
+        self._in_flight, self._outbox = self._outbox, []
         checkpoint, position = self.checkpoint, self.position
-        for stream, snapshot in streams.items():
-            records += self._save(stream, snapshot)
-            checkpoint.ahead[stream] = max(position, checkpoint.ahead.get(stream, 0))
-        self.changed -= streams.keys()
-        self.emitting.clear()
         checkpoint.reached = max(checkpoint.reached, position)
-        if feeds is not None:
-            records += [
-                self._state(FEED_PREFIX + name.encode(), snapshot) for name, snapshot in feeds.items()
-            ]
+        if full:
             checkpoint.offset = position
             checkpoint.ahead = {stream: seen for stream, seen in checkpoint.ahead.items() if seen > position}
-            checkpoint.refused = [offset for offset in checkpoint.refused if offset >= position]
-            self.needs_full = False
-        records.append(self._state(CHECKPOINT_KEY, msgspec.json.encode(checkpoint)))
-        return Commit(records, None if feeds is None else position)
+            checkpoint.refused = {offset for offset in checkpoint.refused if offset >= position}
+            checkpoint.decoder_behind.intersection_update(checkpoint.ahead)
+            self._needs_full = self._touched = False
+        else:
+            for stream in streams:
+                if checkpoint.ahead.get(stream, 0) <= position:
+                    checkpoint.ahead[stream] = position
+                    checkpoint.decoder_behind.discard(stream)
+        state = {**entries, CHECKPOINT_KEY: msgspec.json.encode(checkpoint)}
+        return Commit([*self._in_flight, *self._changes(state)], position, full)
 
-    def _save(self, stream: str, snapshot: bytes | None) -> Iterable[Outgoing]:
-        known = stream in self._saved
-        if snapshot is not None or known:
-            yield self._state(STREAM_PREFIX + stream.encode(), snapshot)
-        if snapshot is None or not known:
-            yield claim(self._settings.claims, stream, self._partition, held=snapshot is not None)
-        (self._saved.discard if snapshot is None else self._saved.add)(stream)
+    def committed(self) -> None:
+        self._in_flight = []
 
-    def _state(self, key: bytes, value: bytes | None) -> Outgoing:
-        metrics.STATE_BYTES.inc(len(value or b""))
-        return Outgoing(self._settings.state, key, value, partition=self._partition)
+    def lose_state(self) -> None:
+        """The state topic is a new, empty one, and the transaction under way has been aborted."""
+        self._stored.clear()
+        self._outbox[:0] = self._in_flight
+        self.require_full()
+
+    def _start_over(self, offset: int) -> None:
+        checkpoint = self.checkpoint
+        checkpoint.offset = checkpoint.reached = self.position = offset
+        checkpoint.ahead, checkpoint.refused, checkpoint.decoder_behind = {}, set(), set()
+        self.require_full()
+
+    def _changes(self, entries: Mapping[bytes, bytes]) -> Iterable[Outgoing]:
+        for key, value in entries.items():
+            if value:
+                if self._stored.get(key) == (digest := xxh3_64_intdigest(value)):
+                    continue
+                self._stored[key] = digest
+            elif self._stored.pop(key, None) is None:
+                continue
+            metrics.STATE_BYTES.inc(len(value))
+            yield Outgoing(self._state_topic, key, value or None, partition=self.partition)
+
+
+def _read_checkpoint(data: bytes) -> Checkpoint:
+    try:
+        if (version := msgspec.json.decode(data, type=_Version).version) > FORMAT_VERSION:
+            raise BadSnapshot(f"the checkpoint has format version {version}: it is from a later Segue")
+        checkpoint = msgspec.json.decode(data, type=Checkpoint)
+    except (msgspec.DecodeError, UnicodeError) as error:
+        raise BadSnapshot(f"the checkpoint is damaged: {error}") from error
+    if version == 1:
+        checkpoint.version, checkpoint.decoder_behind = FORMAT_VERSION, set(checkpoint.ahead)
+    return checkpoint

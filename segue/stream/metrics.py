@@ -4,12 +4,14 @@ from prometheus_client import Counter, Gauge, Histogram
 
 LAG = Gauge("segue_lag_records", "Input records not yet processed.", ["partition"])
 OPEN_STREAMS = Gauge("segue_open_streams", "Open streams.")
+WAITING_STREAMS = Gauge("segue_waiting_streams", "Streams whose events are held, as for a model.")
 PARTITIONS = Gauge("segue_partitions", "Assigned partitions.", ["state"])
 READY = Gauge("segue_ready", "1 while /readyz succeeds.")
 RECORDS = Counter("segue_records", "Input records read, those read again after a restore included.")
 WORDS = Counter("segue_words", "Words of final text given to the engine.")
 OUTPUTS = Counter("segue_outputs", "Output events made.", ["type"])
 TICKS = Counter("segue_ticks", "Ticks and ends made by the worker itself.", ["type"])
+FORWARDED = Counter("segue_forwarded", "Records sent on to the partition in which their stream is open.")
 DEAD_LETTERS = Counter("segue_dead_letters", "Records refused.", ["code"])
 NOTICES = Counter("segue_notices", "Warnings about a stream.", ["code"])
 RECOVERIES = Counter("segue_recoveries", "Times that a partition had to be restored again after an error.")
@@ -34,10 +36,21 @@ for _code in (
     "too-deep",
     "too-many-streams",
     "too-fast",
-    "second-partition",
     "model",
     "engine",
+    "writer",
 ):
     DEAD_LETTERS.labels(_code)
-for _code in ("language", "second-partition", "input-lost", "state-too-large"):
+for _code in (
+    "language",
+    "times",
+    "feed",
+    "second-partition",
+    "input-lost",
+    "input-recreated",
+    "state-lost",
+    "topic-deleted",
+    "partitions",
+    "state-too-large",
+):
     NOTICES.labels(_code)

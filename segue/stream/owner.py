@@ -2,20 +2,21 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections import deque
+from typing import NamedTuple
 
-from aiokafka import AIOKafkaConsumer, TopicPartition, errors
+from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition, errors
 
-from segue.library import Engine
 from segue.schemas import SegueError
 from segue.stream import metrics
-from segue.stream.claims import Claims
 from segue.stream.connection import Connection
-from segue.stream.journal import Commit
-from segue.stream.logs import describe, log
-from segue.stream.partition import Partition
-from segue.stream.settings import Settings
-from segue.stream.store import Layout, Store, prepare_topics
+from segue.stream.journal import Journal
+from segue.stream.layout import Layout
+from segue.stream.logs import describe, log, notice
+from segue.stream.processor import Job, Processor
+from segue.stream.records import Outgoing
+from segue.stream.silence import Hearing
+from segue.stream.store import OFFSET_NOTE, Store
 
 # Long enough for a worker that was fenced by a newer owner to hear of the rebalance, and not fence back.
 RETRY_SECONDS = 1.0
@@ -26,129 +27,182 @@ FATAL = (
     errors.TransactionalIdAuthorizationFailed,
     errors.ClusterAuthorizationFailedError,
 )
+_RECORD_BYTES = 32
+
+
+class Shared(NamedTuple):
+    """What all of a runner's owners use. Whoever holds `turn` may touch the processors."""
+
+    job: Job
+    connection: Connection
+    consumer: AIOKafkaConsumer
+    layout: Layout
+    turn: asyncio.Lock
 
 
 class Owner:
-    """`partition` is None during a restore. `task` ends only on an error that no retry can cure."""
+    """`processor` is None during a restore. `task` ends only on an error that no retry can cure."""
 
-    def __init__(
-        self,
-        consumer: AIOKafkaConsumer,
-        connection: Connection,
-        settings: Settings,
-        layout: Layout,
-        claims: Claims,
-        new_engine: Callable[[], Engine],
-        source: TopicPartition,
-    ) -> None:
+    def __init__(self, shared: Shared, source: TopicPartition) -> None:
         self.source = source
-        self.partition: Partition | None = None
+        self.processor: Processor | None = None
         self.fetched = 0
         """The offset of the next record to fetch."""
+        self.queue: deque[ConsumerRecord] = deque()
+        """The records that are fetched, and not yet given to the processor."""
+        self.queued_bytes = 0
+        self.hearing = Hearing()
         self.idle = asyncio.Event()
         """Set while no transaction is under way."""
-        self.checkpointed_at = time.monotonic()
-        self.checkpoint_cost = 0.0
-        self._consumer = consumer
-        self._connection = connection
-        self._settings = settings
-        self._layout = layout
-        self._claims = claims
-        self._new_engine = new_engine
+        self._shared = shared
         self._careful_until = 0
-        self._commits: asyncio.Queue[Commit | None] = asyncio.Queue()
+        self._written_ids: list[str] = []
+        self._state_id = ""
+        self._store: Store | None = None
+        self._session: asyncio.Task[None] | None = None
+        self._survivor: Processor | None = None
+        """The last processor, in case the state topic turns out to be gone."""
+        self._commits: asyncio.Queue[tuple[list[Outgoing], int | None] | None] = asyncio.Queue()
         self.task = asyncio.create_task(self._keep())
 
-    def commit(self, partition: Partition, full: bool) -> None:
-        """From the engine's thread, while `idle`: start a transaction for what the partition has done."""
-        started = time.thread_time()
-        commit = partition.commit(full)
-        if commit.offset is not None:
-            self.checkpointed_at, self.checkpoint_cost = time.monotonic(), time.thread_time() - started
-        self.task.get_loop().call_soon_threadsafe(self._submit, partition, commit)
+    def receive(self, records: list[ConsumerRecord]) -> None:
+        self.queue += records
+        self.queued_bytes += size(records)
 
-    def distrust(self, partition: Partition) -> None:
-        """From the engine's thread, after a failure: restore, and look for the stream that caused it."""
-        self.task.get_loop().call_soon_threadsafe(self._submit, partition, None)
+    def put_back(self, records: list[ConsumerRecord]) -> None:
+        self.queue.extendleft(reversed(records))
+        self.queued_bytes += size(records)
+
+    def submit(self, processor: Processor, records: list[Outgoing], offset: int | None) -> None:
+        """From any thread, while `idle`: start a transaction."""
+        self.task.get_loop().call_soon_threadsafe(self._submit, processor, (records, offset))
+
+    def distrust(self, processor: Processor) -> None:
+        """From any thread, after a failure: restore, and look for the record that caused it."""
+        self.task.get_loop().call_soon_threadsafe(self._submit, processor, None)
+
+    def follow_layout(self) -> None:
+        """Between turns: act on topics that an operator has recreated."""
+        layout, topic = self._shared.layout, self.source.topic
+        if self.processor is not None and self.processor.journal.follow_input(layout.id(topic)):
+            message = "the input topic has been recreated, so reading starts at its beginning"
+            notice("input-recreated", message, partition=self.source.partition)
+            self.rewind()
+        # A producer would wait for a deleted topic until its timeout, and cannot go on in a new one.
+        if (
+            self._session
+            and self._store
+            and self._written_ids != layout.written_ids
+            and not self._store.ending
+        ):
+            self._session.cancel()
+
+    def rewind(self) -> None:
+        """Between turns: fetch again from where the processor is."""
+        if self.processor is not None:
+            self.processor.rewind()
+            self.fetched = self.processor.journal.position
+        self.queue, self.queued_bytes = deque(), 0
+        self.hearing.lose_place()
+        self.seek()
 
     def release(self) -> None:
         """Give the partition up. Whatever was not committed, the next owner does again."""
-        self._drop()
+        self.processor = self._survivor = None
         self.task.cancel()
 
     def seek(self) -> None:
         """Set the consumer's place, which it forgets in a rebalance."""
-        if self.source in self._consumer.assignment():
-            self._consumer.seek(self.source, self.fetched)
-            (self._consumer.pause if self.partition is None else self._consumer.resume)(self.source)
+        consumer = self._shared.consumer
+        if self.source in consumer.assignment():
+            consumer.seek(self.source, self.fetched)
+            (consumer.pause if self.processor is None else consumer.resume)(self.source)
 
-    def _submit(self, partition: Partition, commit: Commit | None) -> None:
-        if partition is not self.partition:
+    def _submit(self, processor: Processor, commit: tuple[list[Outgoing], int | None] | None) -> None:
+        if commit is None and self._survivor is processor:
+            self._survivor = None
+        if processor is not self.processor:
             return
         if commit is None:
             self._careful_until = self.fetched + 1
-            self._drop()
+            self.processor = None
         self.idle.clear()
         self._commits.put_nowait(commit)
 
-    def _drop(self) -> None:
-        if self.partition is not None:
-            self.partition = None
-            del self._claims.local[self.source.partition]
-        self.seek()
-
     async def _keep(self) -> None:
+        shared, number = self._shared, self.source.partition
         while True:
-            store = Store(self._connection, self._settings, self.source.partition)
+            while number >= shared.layout.servable:
+                await asyncio.sleep(RETRY_SECONDS / 4)
+            self._written_ids = shared.layout.written_ids
+            self._store = store = Store(shared.connection, shared.job.plan, number)
+            self._session = session = asyncio.create_task(self._serve(store))
             try:
-                await self._restore(store)
-                while (commit := await self._commits.get()) is not None:
-                    await store.write(commit)
-                    self.idle.set()
-            except FATAL:
-                raise
-            # Once a producer is fenced, aiokafka raises whatever its state leads to, assertions included.
-            except Exception as error:
-                cause = repr(error) if isinstance(error, errors.KafkaError | OSError) else describe(error)
-                log.warning("restoring a partition again", partition=self.source.partition, error=cause)
-                self._drop()
+                await asyncio.wait([session])
+                error = None if session.cancelled() else session.exception()
+                if isinstance(error, FATAL):
+                    raise error
+                # Once a producer is fenced, aiokafka raises whatever its state leads to, assertions included.
+                if error is not None:
+                    cause = repr(error) if isinstance(error, errors.KafkaError | OSError) else describe(error)
+                    log.warning("restoring a partition again", partition=number, error=cause)
+                if store.ending or isinstance(error, errors.ProducerFenced):
+                    self._survivor = None
+                else:
+                    self._survivor = self.processor or self._survivor
+                self.processor = self._store = None
+                self.seek()
             finally:
+                session.cancel()
                 await store.close()
             metrics.RECOVERIES.inc()
-            await asyncio.sleep(RETRY_SECONDS)
+            await asyncio.sleep(0 if session.cancelled() else RETRY_SECONDS)
 
-    async def _restore(self, store: Store) -> None:
-        started, number = time.monotonic(), self.source.partition
-        if number >= self._layout.partitions:
-            self._layout = await prepare_topics(self._connection, self._settings)
+    async def _serve(self, store: Store) -> None:
+        started, shared = time.monotonic(), self._shared
         state = await store.open()
-        first = 0 if state else await self._first_offset()
-        partition = await asyncio.to_thread(
-            Partition,
-            number,
-            self._settings,
-            self._new_engine(),
-            self._claims,
-            state,
-            first=first,
-            record_bytes=self._layout.record_bytes,
-            careful_until=self._careful_until,
-        )
-        self._commits = asyncio.Queue()
-        self.partition, self.fetched = partition, partition.journal.position
-        self._claims.local[number] = partition.gate.tracks
-        self.idle.set()
-        self.seek()
+        state_id = shared.layout.id(shared.job.plan.state)
+        survivor = None if state or state_id == self._state_id else self._survivor
+        processor = survivor or await self._restore(state)
+        async with shared.turn:
+            if survivor is not None:
+                processor.journal.lose_state()
+                processor.rewrite()
+            self._state_id = state_id
+            self._commits = asyncio.Queue()
+            self.processor, self._survivor = processor, None
+            if survivor is None:
+                self.hearing = Hearing()
+            self.rewind()
+            self.follow_layout()
+            self.idle.set()
         seconds = time.monotonic() - started
         metrics.RESTORE_TIME.observe(seconds)
-        streams = len(partition.gate.tracks)
-        log.info(
-            "restored", partition=number, streams=streams, offset=self.fetched, seconds=round(seconds, 2)
-        )
+        log.info("restored", partition=self.source.partition, offset=self.fetched, seconds=round(seconds, 2))
+        while (commit := await self._commits.get()) is not None:
+            await store.write(*commit)
+            processor.journal.committed()
+            self.idle.set()
+
+    async def _restore(self, state: dict[bytes, bytes]) -> Processor:
+        job, source = self._shared.job, self.source
+        first = 0 if state else await self._first_offset()
+        journal = Journal(source.partition, source.topic, job.plan.state, state, first)
+        return await asyncio.to_thread(job.open, journal, state, self._careful_until)
 
     async def _first_offset(self) -> int:
-        """With no state, start where an operator has put the group, or else at the beginning."""
-        offset: int | None = await self._consumer.committed(self.source)
-        return (
-            (await self._consumer.beginning_offsets([self.source]))[self.source] if offset is None else offset
-        )
+        """With no state, start at the group's offset, which an operator may have set, or at the start."""
+        shared, source = self._shared, self.source
+        committed = await shared.layout.topics.group_offset(shared.job.plan.group, source)
+        if committed is None:
+            first: int = (await shared.consumer.beginning_offsets([source]))[source]
+            return first
+        if committed[1] == OFFSET_NOTE:
+            message = "the state topic has been deleted: streams that were open start again, as new sessions"
+            notice("state-lost", message, topic=shared.job.plan.state, partition=source.partition)
+        return committed[0]
+
+
+def size(records: list[ConsumerRecord]) -> int:
+    """How much work records are, in bytes."""
+    return sum(record.serialized_value_size for record in records) + _RECORD_BYTES * len(records)

@@ -1,260 +1,414 @@
-"""One input partition in memory: records in, transactions out. It does no I/O."""
+"""The worker's processor: takes one partition's records to its driver, and saves the streams. It does no I/O.
 
-import math
+The state topic holds, for each stream, the engine's snapshot, the decoder's, the driver's memo and its inbox.
+"""
+
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from operator import attrgetter
 
 import msgspec
 from aiokafka import ConsumerRecord
 
 from segue.library import Engine
-from segue.schemas import End, InputEvent, OutputEvent, Speech, Start, Tick
-from segue.schemas.feeds import FeedDecoder
+from segue.schemas import End, InputEvent, OutputEvent, Speech
+from segue.schemas.routes import ROUTES
 from segue.schemas.words import split_words
 from segue.stream import metrics
-from segue.stream.claims import Claims
-from segue.stream.gate import Gate, Refusal, decode, stream_key
-from segue.stream.journal import Commit, Journal, stored
-from segue.stream.logs import describe, log, notice, seldom
+from segue.stream.claims import Claims, claim
+from segue.stream.driver import Driver
+from segue.stream.inbox import Inbox
+from segue.stream.journal import Commit, Journal
+from segue.stream.limits import MAX_STREAM_CHARACTERS, Refusal, stream_key, take_back
+from segue.stream.logs import describe, log, notice
 from segue.stream.records import (
-    FEED_PREFIX,
     RECORD_OVERHEAD,
-    STREAM_PREFIX,
+    Incoming,
+    Message,
     Outgoing,
     dead_letter,
-    output_record,
+    headers_of,
+    record_bytes,
     session_name,
+    stream_of,
 )
 from segue.stream.settings import Settings
-from segue.stream.silence import Hearing
+from segue.stream.wire import Wire
 
-# A recogniser that sends only whole utterances may stretch `quiet_after` by this many times itself.
-MAX_PATIENCE = 3
+SNAPSHOT, FEED, MEMO, INBOX = b"stream/", b"feed/", b"memo/", b"inbox/"
 
 
 class Partition:
-    """`record_bytes` is the largest record that the worker's own topics take.
+    """`max_bytes` is the largest record that the worker's own topics take.
 
     Below the offset `careful_until`, each stream goes through the engine alone, to find one that breaks it.
     """
 
     def __init__(
         self,
-        number: int,
+        journal: Journal,
+        state: Mapping[bytes, bytes],
         settings: Settings,
         engine: Engine,
         claims: Claims,
-        state: Mapping[bytes, bytes],
+        wire: Wire,
         *,
-        first: int = 0,
-        record_bytes: int = 1 << 20,
+        max_bytes: int = 1 << 20,
         careful_until: int = 0,
     ) -> None:
-        self.number = number
-        self.journal = Journal(number, settings, state, first)
-        self.gate = Gate(number, settings, engine.options, claims)
-        self.hearing = Hearing()
+        self.journal = journal
+        self.number = journal.partition
+        self.driver = Driver(engine, settings, claims.open_streams)
+        self.arrivals: list[ConsumerRecord] = []
+        """What other partitions have forwarded, for `tend` to take in."""
+        self._now = 0.0
         self._settings = settings
-        self._engine = engine
-        self._decoder = FeedDecoder(settings.source_format)
-        self._record_bytes = record_bytes
+        self._claims = claims
+        self._wire = wire
+        self._max_bytes = max_bytes
         self._careful_until = careful_until
-        self._keys: set[str] = set()
-        """The names that the decoder has met since the last full commit, beside the changed streams."""
-        self._feeds: dict[str, float] = {}
-        """The names under which the decoder has saved state, and when each was last heard."""
-        for snapshot in stored(state, STREAM_PREFIX).values():
-            self.gate.open(engine.restore(snapshot), 0.0)
-        for name, snapshot in stored(state, FEED_PREFIX).items():
-            self._decoder.restore(name, snapshot)
-            self._feeds[name] = 0.0
+        self._batch = _Batch()
+        self._changed: set[str] = set()
+        """The streams that the next full commit saves."""
+        self._pinned: set[str] = set()
+        """Those that the next commit of any kind saves, since reading the input again would not redo them."""
+        self._known: set[str] = set()
+        """The names that have anything in the state topic."""
+        self._strays: dict[str, float] = {}
+        """The names with no open stream of which the decoder remembers something, and when each was saved."""
+        self._inboxes: dict[str, Inbox] = {}
+        self._claimed = claims.held_by(self.number)
+        self.driver.forgotten = self._changed
+        self._restore(state)
 
-    def apply(self, records: Sequence[ConsumerRecord], position: int) -> None:
-        """Process records. `position` is the offset of the next one."""
-        gate, now, changed = self.gate, self.hearing.seconds, self.journal.changed
-        checkpoint, max_bytes = self.journal.checkpoint, self._settings.max_event_bytes
-        refused = set(checkpoint.refused)
-        events: list[InputEvent] = []
-        sources: list[ConsumerRecord] = []
-        for record in records:
-            key = stream_key(record.key)
-            self._keys.add(key)
-            # A record that is read again must pass the decoder again, and keeps its first verdict.
-            again = record.offset < checkpoint.reached
-            decoded: Sequence[InputEvent] = ()
-            try:
-                decoded = decode(self._decoder, record, key, max_bytes)
-                if decoded and type(decoded[-1]) is End:
-                    self._decoder.forget(decoded[-1].stream)
-                if not again:
-                    gate.check(decoded, record)
-            except Refusal as refusal:
-                if record.offset not in refused:
-                    self._refuse(record, refusal)
-                    refused.add(record.offset)
-            if refused and record.offset in refused:
-                self._keys.update(event.stream for event in decoded)
-                if decoded and type(decoded[0]) is Start:
-                    # So that the stream's next record brings the `start` of its headers again.
-                    self._decoder.forget(decoded[0].stream)
-                continue
-            for event in decoded:
-                if again and record.offset < checkpoint.ahead.get(event.stream, 0):
-                    continue
-                if gate.note(event, record, now):
-                    changed.add(event.stream)
-                    events.append(event)
-                    sources.append(record)
-                else:
-                    self._keys.add(event.stream)
-        if self.journal.position < self._careful_until:
-            self._process_apart(events, sources)
-        elif events:
-            self._emit(self._engine.process(events, _Positions(sources)))
-        self.journal.position = position
+    @property
+    def busy(self) -> bool:
+        return self.driver.busy
+
+    @property
+    def swamped(self) -> bool:
+        return self.driver.swamped
+
+    def apply(self, records: Sequence[ConsumerRecord], position: int, now: float) -> None:
+        contents = [self._wire.read(record) for record in records]
+        again = bisect_left(records, self.journal.checkpoint.reached, key=attrgetter("offset"))
+        if again:
+            for record, content in zip(records[:again], contents, strict=False):
+                self._read_again(record, *content, now)
+            self._flush(again=True)
+        for record, content in zip(records[again:], contents[again:], strict=True):
+            self._read(record, *content, now)
+        self._flush()
+        self.journal.advance(position)
         metrics.RECORDS.inc(len(records))
-        texts = [event.text for event in events if isinstance(event, Speech) and event.final]
-        metrics.WORDS.inc(len(split_words(" ".join(texts))))
 
-    def steps_for_silence(self) -> list[InputEvent]:
-        """The ticks that force the pending decisions of quiet streams, and the ends of idle ones."""
-        now = self.hearing.seconds
-        quiet, idle = self._settings.quiet_after or math.inf, self._settings.idle_after or math.inf
-        since = now - min(quiet, idle)
-        steps: list[InputEvent] = []
-        for stream, track in self.gate.tracks.items():
-            if track.heard > since:
-                continue
-            if now - track.heard >= idle:
-                steps.append(End(stream=stream))
-            elif now - track.heard >= quiet + min(track.patience, MAX_PATIENCE * quiet):
-                deadline = self._engine.deadline(stream)
-                if deadline is not None and deadline < math.inf:
-                    steps.append(Tick(max(0.0, round(deadline + 0.002, 3)), stream=stream))
-        for name, heard in self._feeds.items():
-            if now - heard >= idle and name not in self.gate.tracks and name not in self._keys:
-                self._forget_feed(name)
-        return steps
+    def tend(self, now: float) -> None:
+        """Take in forwarded records, let held ones through, and act on silence."""
+        self._now = now
+        if self.journal.position < self.journal.checkpoint.reached:
+            return
+        for record in self.arrivals:
+            with suppress(msgspec.DecodeError, UnicodeError):
+                message = msgspec.msgpack.decode(record.value or b"", type=Message)
+                self._hold((record.key or b"").decode(), message, now)
+            self.journal.advance_forwarded(record.offset + 1)
+        self.arrivals.clear()
+        for stream in list(self._inboxes):
+            self._release(stream, now)
+        self._flush()
+        driver = self.driver
+        steps = driver.silence(now, {stream for stream, inbox in self._inboxes.items() if inbox.entries})
+        for stream in self._claims.contested & driver.tracks.keys():
+            if (home := self._claims.holder(stream)) != self.number:
+                warning = "two partitions opened a stream at once, so the second closes its session"
+                notice("second-partition", warning, stream=stream, partitions=[home, self.number])
+                steps += driver.admit([End(stream=stream)], now)
+        self._step(steps)
+        idle = self._settings.idle_after
+        for name in [name for name, heard in self._strays.items() if idle and now - heard >= idle]:
+            if name not in self._changed:
+                driver.decoder.forget(name)
+                self._pin(name)
 
-    def step(self, events: list[InputEvent]) -> None:
-        """Apply the worker's own ticks and ends, and record each with its place in the input."""
-        journal = self.journal
-        place = [("segue.partition", b"%d" % self.number), ("segue.offset", b"%d" % journal.position)]
-        for event in events:
-            value = msgspec.json.encode(event)
-            journal.outbox.append(Outgoing(self._settings.ticks, event.stream.encode(), value, place))
-            journal.changed.add(event.stream)
-            journal.emitting.add(event.stream)
-            metrics.TICKS.labels(type(event).__name__.lower()).inc()
-            if isinstance(event, End):
-                del self.gate.tracks[event.stream]
-                self._forget_feed(event.stream)
-        if self._careful_until:
-            for event in events:
-                self._process_alone([event], [])
-        else:
-            self._emit(self._engine.process(events))
+    def rewind(self) -> None:
+        """Every record is worked on as it comes."""
 
     def commit(self, full: bool) -> Commit:
-        """Take all that must be written in the next transaction."""
-        journal, engine = self.journal, self._engine
-        streams = journal.changed if full or journal.needs_full or journal.crowded else journal.emitting
-        snapshots: dict[str, bytes | None] = dict.fromkeys(streams)
-        live = [stream for stream in streams if stream in engine.streams]
-        for stream, snapshot in zip(live, engine.snapshots(live), strict=True):
-            if len(snapshot) + RECORD_OVERHEAD <= self._record_bytes:
-                snapshots[stream] = snapshot
-            else:
-                notice(
-                    "state-too-large",
-                    "a stream's state does not fit a record, so it is closed",
-                    stream=stream,
-                )
-                self.step([End(stream=stream)])
+        journal, engine = self.journal, self.driver.engine
+        full = full or journal.needs_full
+        names = self._changed if full else self._pinned
+        live = list(filter(engine.streams.__contains__, names))
+        snapshots = dict(zip(live, engine.snapshots(live), strict=True))
+        for stream, snapshot in snapshots.items():
+            if len(snapshot) + RECORD_OVERHEAD > self._max_bytes:
+                self._close_oversized(stream)
                 return self.commit(full=True)
-        return journal.commit(snapshots, self._feed_snapshots() if streams is journal.changed else None)
+        entries = {
+            prefix + name.encode(): value
+            for name in names
+            for prefix, value in self._entries(name, snapshots.get(name, b"")).items()
+        }
+        if full and journal.position >= journal.checkpoint.reached:
+            for stream in self._claimed - self.driver.tracks.keys() - self._inboxes.keys():
+                self._claimed.remove(stream)
+                journal.send(claim(self._settings.claims, stream, self.number, held=False))
+        commit = journal.commit(entries, names, full)
+        self._changed -= set(names)
+        self._pinned.clear()
+        return commit
 
-    def _feed_snapshots(self) -> dict[str, bytes | None]:
-        snapshots: dict[str, bytes | None] = {}
-        for name in self._keys | self.journal.changed | self.journal.checkpoint.ahead.keys():
-            snapshot = self._decoder.snapshot(name)
-            has_room = (
-                name in self._feeds
-                or name in self.gate.tracks
-                or len(self._feeds) < self._settings.max_streams
-            )
-            if snapshot and has_room and len(snapshot) + RECORD_OVERHEAD <= self._record_bytes:
-                snapshots[name], self._feeds[name] = snapshot, self.hearing.seconds
-                continue
-            self._decoder.forget(name)
-            if self._feeds.pop(name, None) is not None:
-                snapshots[name] = None
-        self._keys.clear()
-        return snapshots
+    def rewrite(self) -> None:
+        self._changed |= self._known
 
-    def _forget_feed(self, name: str) -> None:
-        # The decoder's state is saved only in full commits, and reading the input again would not redo this.
-        self._decoder.forget(name)
-        self._keys.add(name)
-        self.journal.needs_full = True
+    def claim_again(self) -> None:
+        """The claims topic has been deleted."""
+        self._claimed.clear()
+        for stream in self.driver.tracks:
+            self._claim(stream)
 
-    def _process_apart(self, events: list[InputEvent], sources: list[ConsumerRecord]) -> None:
-        turns: dict[str, list[int]] = {}
-        for turn, event in enumerate(events):
-            turns.setdefault(event.stream, []).append(turn)
-        for own in turns.values():
-            self._process_alone([events[turn] for turn in own], [sources[turn] for turn in own])
+    def _restore(self, state: Mapping[bytes, bytes]) -> None:
+        for key in dict.fromkeys(key.partition(b"/")[2] for key in state if b"/" in key):
+            name = key.decode()
+            snapshot, feed, memo = (state.get(prefix + key, b"") for prefix in (SNAPSHOT, FEED, MEMO))
+            self.driver.restore(name, snapshot, feed, memo)
+            self._known.add(name)
+            if snapshot:
+                self._claim(name)
+            elif feed:
+                self._strays[name] = 0.0
+            if inbox := state.get(INBOX + key):
+                self._inboxes[name] = Inbox.restored(inbox)
 
-    def _process_alone(self, events: list[InputEvent], sources: list[ConsumerRecord]) -> None:
-        stream = events[0].stream
+    def _read(self, record: ConsumerRecord, key: str, payload: bytes | Refusal | None, now: float) -> None:
+        if isinstance(payload, Refusal):
+            self._refuse(record, payload)
+            return
+        headers, claims = headers_of(record), self._claims
+        name = stream_of(payload, key, headers)
+        keyed = bool(record.key) or claims.partitions == 1
+        is_here = name in self.driver.tracks or name in self._inboxes
+        home = self.number if is_here or not name else claims.home(name, self.number, keyed)
+        is_split = home != self.number or not keyed or name in self._inboxes or name in claims.forwarding
+        if not is_split or not self._can_wait(name, record):
+            self._take(name, record, key, payload, headers, now)
+            return
+        key_bytes = key.encode() if key else record.key
+        message = Message(
+            record.topic,
+            record.partition,
+            record.offset,
+            key_bytes,
+            payload,
+            list(record.headers),
+            record.timestamp,
+        )
+        if home == self.number:
+            self._hold(name, message, now)
+        else:
+            self._forward(name, message, home)
+
+    def _can_wait(self, name: str, record: ConsumerRecord) -> bool:
+        """Any other record is refused where it is."""
+        room = min(self._settings.max_event_bytes + RECORD_OVERHEAD, self._max_bytes * 2 // 3)
+        return 0 < len(name) <= MAX_STREAM_CHARACTERS and record_bytes(record) <= room
+
+    def _read_again(
+        self, record: ConsumerRecord, key: str, payload: bytes | Refusal | None, now: float
+    ) -> None:
+        """After a restore. A record keeps its first verdict, and is skipped if a snapshot holds it."""
+        checkpoint = self.journal.checkpoint
+        if isinstance(payload, Refusal):
+            if record.offset not in checkpoint.refused:
+                self._refuse(record, payload)
+            return
+        headers = headers_of(record)
+        name = stream_of(payload, key, headers)
+        is_saved = record.offset < checkpoint.ahead.get(name, 0)
+        if is_saved and name not in checkpoint.decoder_behind:
+            return
+        if is_saved or record.offset in checkpoint.refused:
+            self._changed.add(name)
+            with suppress(Refusal):
+                events = self.driver.decode(payload, key, headers)
+                if record.offset in checkpoint.refused:
+                    take_back(self.driver.decoder, events)
+        else:
+            self._take(name, record, key, payload, headers, now, checked=True)
+
+    def _take(
+        self,
+        name: str,
+        record: Incoming,
+        key: str,
+        payload: bytes | None,
+        headers: dict[str, bytes] | None,
+        now: float,
+        checked: bool = False,
+    ) -> None:
+        """Give a record to the driver."""
+        driver = self.driver
+        self._changed.add(name)
         try:
-            outputs = self._engine.process(events, _Positions(sources))
-            if stream in self._engine.streams:
-                self._engine.snapshot(stream)
+            events = driver.decode(payload, key, headers)
+            if events and events[0].stream != name:
+                # Reading the input again goes by the name, so this record must never be read again.
+                self._changed.add(name := events[0].stream)
+                self.journal.require_full(at_once=False)
+            events = driver.admit(events, now, (record.timestamp or 0) / 1000, headers, checked)
+        except Refusal as refusal:
+            self._refuse(record, refusal)
+            return
+        if events:
+            self._batch.add(events, record)
+            if type(events[-1]) is End:
+                self._claims.note_ended(name, self.number)
+            elif name not in self._claimed:
+                self._claim(name)
+
+    def _claim(self, stream: str) -> None:
+        if stream not in self._claimed:
+            self._claimed.add(stream)
+            self.journal.send(claim(self._settings.claims, stream, self.number, held=True))
+
+    def _forward(self, stream: str, message: Message, home: int) -> None:
+        value = msgspec.msgpack.encode(message)
+        self.journal.send(Outgoing(self._settings.forwarded, stream.encode(), value, partition=home))
+        self._claims.note_forwarded(stream, home)
+        self._pin(stream)
+        metrics.FORWARDED.inc()
+
+    def _hold(self, stream: str, message: Message, now: float) -> None:
+        if (inbox := self._inboxes.get(stream)) is None:
+            inbox = self._inboxes[stream] = Inbox()
+        inbox.add(message, now)
+        self._pin(stream)
+        if inbox.overfull:
+            self._release(stream, now)
+
+    def _release(self, stream: str, now: float) -> None:
+        inbox, tracks = self._inboxes[stream], self.driver.tracks
+        for message in inbox.take(now):
+            self._pin(stream)
+            home = None if stream in tracks else self._claims.holder(stream)
+            if home is None or home == self.number:
+                self._take(stream, message, stream_key(message.key), message.value, headers_of(message), now)
+            else:
+                self._forward(stream, message, home)
+        if not inbox.entries and stream not in tracks:
+            del self._inboxes[stream]
+            self._pin(stream)
+
+    def _pin(self, stream: str) -> None:
+        self._changed.add(stream)
+        self._pinned.add(stream)
+        self.journal.touch()
+
+    def _step(self, events: list[InputEvent]) -> None:
+        """Apply the worker's own ticks and ends, and record each with its place in the input."""
+        for event in events:
+            inbox = self._inboxes.get(event.stream)
+            partition, offset = (inbox and inbox.after) or (self.number, self.journal.position)
+            place = [("segue.partition", b"%d" % partition), ("segue.offset", b"%d" % offset)]
+            self.journal.send(
+                Outgoing(self._settings.ticks, event.stream.encode(), msgspec.json.encode(event), place)
+            )
+            self._pin(event.stream)
+            self._batch.add([event], None)
+            metrics.TICKS.labels(type(event).__name__.lower()).inc()
+        self._flush()
+
+    def _close_oversized(self, stream: str) -> None:
+        notice("state-too-large", "a stream's state does not fit a record, so it is closed", stream=stream)
+        self._step(self.driver.admit([End(stream=stream)], self._now))
+        self.driver.forget(stream)
+
+    def _flush(self, again: bool = False) -> None:
+        """Run the engine on the events taken so far."""
+        batch, self._batch = self._batch, _Batch()
+        waiting = set(self.driver.engine.waiting)
+        if not batch.events and not waiting:
+            return
+        if self.journal.position <= self._careful_until > 0:
+            outputs = [output for part in batch.by_stream() for output in self._process_alone(part)]
+            outputs += self.driver.process([])
+        else:
+            outputs = self.driver.process(batch.events, batch)
+        # A stream that had to wait gives its outputs at another point of the input each time.
+        waiting.update(self.driver.engine.waiting)
+        for stream in waiting - self.driver.engine.waiting.keys():
+            self._pin(stream)
+        for output in outputs:
+            durable = ROUTES[type(output)].durable or output.stream in waiting
+            if (durable or not again) and (record := self._wire.write(output)) is not None:
+                self.journal.send(record)
+                if durable:
+                    self._pin(output.stream)
+        texts = [event.text for event in batch.events if isinstance(event, Speech) and event.final]
+        metrics.WORDS.inc(len(split_words(" ".join(texts))))
+
+    def _process_alone(self, batch: "_Batch") -> list[OutputEvent]:
+        stream, engine = batch.events[0].stream, self.driver.engine
+        try:
+            outputs = self.driver.process(batch.events, batch)
+            if stream in engine.streams:
+                engine.snapshot(stream)
         except Exception as error:
             log.error(
                 "the engine failed on a stream, which starts anew", stream=stream, error=describe(error)
             )
-            self._engine.forget(stream)
-            self.gate.tracks.pop(stream, None)
-            self.journal.needs_full = True
-            for record in {record.offset: record for record in sources}.values():
+            self.driver.forget(stream)
+            self.journal.require_full()
+            for record in {id(record): record for record in batch.sources if record is not None}.values():
                 self._refuse(record, Refusal("engine", f"the engine failed: {type(error).__name__}"))
-        else:
-            self._emit(outputs)
+            return []
+        return outputs
 
-    def _emit(self, outputs: list[OutputEvent]) -> None:
-        for output in outputs:
-            if (record := output_record(output, self._settings)) is not None:
-                self.journal.outbox.append(record)
-                self.journal.emitting.add(output.stream)
+    def _refuse(self, record: Incoming, refusal: Refusal) -> None:
+        self.journal.send(dead_letter(self._settings.dead_letters, record, refusal, self._max_bytes))
+        if not isinstance(record, Message):
+            self.journal.refuse(record.offset)
 
-    def _refuse(self, record: ConsumerRecord, refusal: Refusal) -> None:
-        topic = self._settings.dead_letters
-        self.journal.outbox.append(
-            dead_letter(topic, record, refusal.code, refusal.reason, self._record_bytes)
-        )
-        self.journal.checkpoint.refused.append(record.offset)
-        metrics.DEAD_LETTERS.labels(refusal.code).inc()
-        if seldom(refusal.code):
-            # A decoder's reason can quote the record, so it goes only to the dead-letter topic.
-            reason = f"see its headers in {topic}" if refusal.code == "unreadable" else refusal.reason
-            log.warning(
-                "refused a record",
-                code=refusal.code,
-                reason=reason,
-                partition=self.number,
-                offset=record.offset,
-            )
+    def _entries(self, name: str, snapshot: bytes) -> dict[bytes, bytes]:
+        """A stream's state, by the prefixes of its keys."""
+        decoder, inbox = self.driver.decoder, self._inboxes.get(name)
+        feed, was_stray = decoder.snapshot(name), self._strays.pop(name, None) is not None
+        has_room = snapshot or was_stray or len(self._strays) < self._settings.max_streams
+        if not has_room or len(feed) + RECORD_OVERHEAD > self._max_bytes:
+            decoder.forget(name)
+            feed = b""
+        elif feed and not snapshot:
+            self._strays[name] = self._now
+        entries = {
+            SNAPSHOT: snapshot,
+            FEED: feed,
+            MEMO: self.driver.memo(name),
+            INBOX: b"" if inbox is None else msgspec.msgpack.encode(inbox),
+        }
+        (self._known.add if any(entries.values()) else self._known.discard)(name)
+        return entries
 
 
-class _Positions(Sequence[str]):
-    """Each event's place in the input, formatted only for the few events that open a stream."""
+class _Batch(Sequence[str]):
+    """Events for the engine, and as a sequence their sessions' names, made only for those that open one."""
 
-    def __init__(self, sources: list[ConsumerRecord]) -> None:
-        self._sources = sources
+    def __init__(self) -> None:
+        self.events: list[InputEvent] = []
+        self.sources: list[Incoming | None] = []
+
+    def add(self, events: list[InputEvent], source: Incoming | None) -> None:
+        self.events += events
+        self.sources += [source] * len(events)
+
+    def by_stream(self) -> list["_Batch"]:
+        parts: dict[str, _Batch] = {}
+        for event, source in zip(self.events, self.sources, strict=True):
+            parts.setdefault(event.stream, _Batch()).add([event], source)
+        return list(parts.values())
 
     def __len__(self) -> int:
-        return len(self._sources)
+        return len(self.sources)
 
     def __getitem__(self, turn: int) -> str:  # type: ignore[override]
-        return session_name(self._sources[turn])
+        source = self.sources[turn]
+        return "" if source is None else session_name(source)

@@ -14,7 +14,7 @@ from prometheus_client import make_wsgi_app
 from segue.schemas import BadOptions
 from segue.stream.metrics import READY
 
-# One turn may have to download a language's model.
+# One turn may have to wait for an LLM.
 STALL_SECONDS = 300
 BROKER_SILENCE_SECONDS = 10
 
@@ -27,8 +27,11 @@ class Health:
         self._serving = False
         self._answered_at = 0.0
 
-    def report(self, serving: bool, answered_at: float) -> None:
+    def beat(self) -> None:
         self._reported_at = time.monotonic()
+
+    def report(self, serving: bool, answered_at: float) -> None:
+        self.beat()
         self._serving = serving
         self._answered_at = answered_at
 

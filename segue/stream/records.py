@@ -1,25 +1,18 @@
-"""The records that the worker writes, and the format of its state topic.
-
-The state topic mirrors the input's partitions. Each holds one `Checkpoint`, an engine snapshot for each open
-stream, and a decoder snapshot for each feed that needs one. Both kinds of snapshot carry their own version.
-"""
+"""The records that Segue reads from Kafka and writes to it."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from contextlib import suppress
+from typing import NamedTuple, TypeAlias
 
 import msgspec
 from aiokafka import ConsumerRecord
 
-from segue.schemas import BadSnapshot, Boundary, Notice, OutputEvent, Segment
-from segue.schemas.write import cloudevents
+from segue.schemas.decode import UNREADABLE
+from segue.schemas.feeds import FeedDecoder
 from segue.stream import metrics
-from segue.stream.logs import notice
-from segue.stream.settings import Settings
+from segue.stream.limits import Refusal, stream_key
+from segue.stream.logs import log, seldom
 
-FORMAT_VERSION = 1
-CHECKPOINT_KEY = b"checkpoint"
-STREAM_PREFIX = b"stream/"
-FEED_PREFIX = b"feed/"
 MAX_REASON_CHARACTERS = 300
 # Room for a dead letter's own headers, and for Kafka's framing.
 RECORD_OVERHEAD = 4096
@@ -35,58 +28,70 @@ class Outgoing(NamedTuple):
     partition: int | None = None
 
 
-class Checkpoint(msgspec.Struct, kw_only=True):
-    """Where a partition resumes, and which of the records after that have already had their effect."""
+class Message(msgspec.Struct, array_like=True, gc=False):
+    """An input record, in a form that can be stored."""
 
-    version: int = FORMAT_VERSION
     topic: str
+    partition: int
     offset: int
-    """The snapshots hold the effect of every record before this one."""
-    reached: int
-    """Every record before this one has been either admitted or refused, for good."""
-    ahead: dict[str, int] = {}
-    """The streams that were saved since `offset`, and the first record that each has not seen."""
-    refused: list[int] = []
-    """The records since `offset` that went to the dead-letter topic."""
+    key: bytes | None
+    value: bytes | None
+    headers: list[tuple[str, bytes | None]]
+    timestamp: int | None = None
 
 
-class _Version(msgspec.Struct):
-    version: int
+Incoming: TypeAlias = ConsumerRecord | Message
 
 
-def read_checkpoint(data: bytes) -> Checkpoint:
+class _Named(msgspec.Struct, gc=False):
+    stream: str = ""
+
+
+_named = msgspec.json.Decoder(_Named).decode
+
+
+def headers_of(record: Incoming) -> dict[str, bytes] | None:
+    return {name: value or b"" for name, value in record.headers} if record.headers else None
+
+
+def stream_of(payload: bytes | None, key: str, headers: dict[str, bytes] | None) -> str:
+    """The stream that a record is for, found with no effect on any decoder."""
+    name = (stream_key(headers.get("stream")) or key) if headers else key
+    if not payload or not (mentions := payload.count(b'"stream"')):
+        return name
     try:
-        if (version := msgspec.json.decode(data, type=_Version).version) != FORMAT_VERSION:
-            raise BadSnapshot(f"the checkpoint has format version {version}: it is from a later Segue")
-        return msgspec.json.decode(data, type=Checkpoint)
-    except (msgspec.DecodeError, UnicodeError) as error:
-        raise BadSnapshot(f"the checkpoint is damaged: {error}") from error
+        if mentions == 1 and (named := _named(payload).stream):
+            return named
+    except UNREADABLE:
+        pass
+    # The name may be inside an envelope. A fault in the decoder shows when the record is read in earnest.
+    with suppress(Exception):
+        return FeedDecoder().decode(payload, key, headers)[0].stream
+    return name
 
 
-def output_record(output: OutputEvent, settings: Settings) -> Outgoing | None:
-    """An output's record. A notice has none, and goes to the log."""
-    if isinstance(output, Notice):
-        notice(output.code, output.message, stream=output.stream)
-        return None
-    topic = settings.segments if isinstance(output, Segment) else settings.scores or ""
-    if isinstance(output, Boundary):
-        topic = settings.boundaries
-        if output.time is not None and output.decided_at is not None:
-            metrics.DECISION_DELAY.observe(output.decided_at - output.time)
-    metrics.OUTPUTS.labels(type(output).__name__.lower()).inc()
-    return Outgoing(topic, output.stream.encode(), msgspec.json.encode(output), cloudevents.headers(output))
+def session_name(record: Incoming) -> str:
+    """The session of a stream that this record opens: the same on any replay, but not in a new topic."""
+    place = f"{record.partition}-{record.offset}"
+    return place if record.timestamp is None else f"{place}-{record.timestamp}"
 
 
-def session_name(record: ConsumerRecord) -> str:
-    """The session of a stream that this record opens: its place in the input, the same on any replay."""
-    return f"{record.partition}-{record.offset}"
-
-
-def dead_letter(topic: str, record: ConsumerRecord, code: str, reason: str, max_bytes: int) -> Outgoing:
+def dead_letter(topic: str, record: Incoming, refusal: Refusal, max_bytes: int) -> Outgoing:
     """A refused record as it came, with headers that say why. It is cut only if the topic cannot hold it."""
+    metrics.DEAD_LETTERS.labels(refusal.code).inc()
+    if seldom(refusal.code):
+        # A decoder's reason can quote the record, so it goes only to the dead-letter topic.
+        reason = f"see its headers in {topic}" if refusal.code == "unreadable" else refusal.reason
+        log.warning(
+            "refused a record",
+            code=refusal.code,
+            reason=reason,
+            partition=record.partition,
+            offset=record.offset,
+        )
     notes = {
-        "code": code,
-        "reason": reason[:MAX_REASON_CHARACTERS],
+        "code": refusal.code,
+        "reason": refusal.reason[:MAX_REASON_CHARACTERS],
         "topic": record.topic,
         "partition": record.partition,
         "offset": record.offset,
@@ -95,14 +100,14 @@ def dead_letter(topic: str, record: ConsumerRecord, code: str, reason: str, max_
     room = max_bytes - RECORD_OVERHEAD
     if record_bytes(record) > room:
         notes["truncated"] = "true"
-        key, value, headers = key and key[: room // 4], value and value[: room // 2], ()
+        key, value, headers = key and key[: room // 4], value and value[: room // 2], []
     if key is None and value is None:
         value = b""  # aiokafka sends no record that lacks both.
     own = [(f"segue.{name}", str(note).encode(errors="replace")) for name, note in notes.items()]
     return Outgoing(topic, key, value, [*headers, *own])
 
 
-def record_bytes(record: ConsumerRecord) -> int:
+def record_bytes(record: Incoming) -> int:
     """At least the size of a record's key, value and headers."""
     headers = sum(len(name.encode()) + len(value or b"") + 10 for name, value in record.headers)
     return len(record.key or b"") + len(record.value or b"") + headers

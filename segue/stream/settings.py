@@ -1,39 +1,54 @@
-"""The worker's settings."""
+"""The settings of the Kafka commands. Their flags, variables and TOML keys are derived from these fields."""
 
-import os
 import re
-import socket
-from typing import Annotated
+from typing import Annotated, Literal, Self
 
 import msgspec
 from msgspec import Meta
 
 from segue.schemas import BadOptions
 from segue.stream import topics
+from segue.stream.limits import Limits, Seconds
 
-Seconds = Annotated[float, Meta(gt=0, le=1e7)]
-Count = Annotated[int, Meta(ge=1)]
+Topic = Annotated[str, Meta(title="TOPIC")]
 
 
-class Settings(msgspec.Struct, frozen=True, kw_only=True):
+class Settings(Limits, frozen=True, kw_only=True):
     """`docs/operations.md` describes each field."""
 
-    input: str = topics.INPUT
-    boundaries: str = topics.BOUNDARIES
-    segments: str = topics.SEGMENTS
-    scores: str | None = None
-    group: str = "segue"
-    partitions: Annotated[int, Meta(ge=1, le=10_000)] = topics.PARTITIONS
-    source_format: str | None = None
-    quiet_after: Seconds | None = 10.0
-    idle_after: Seconds | None = 1800.0
-    checkpoint_every: Seconds = 5.0
-    # Brokers accept no less by default.
-    session_timeout: Annotated[float, Meta(ge=1, le=1800)] = 6.0
-    max_event_bytes: Count = 512 << 10
-    max_streams: Count = 100_000
-    max_rate: Count = 200
-    max_burst: Count = 500_000
+    input: Annotated[Topic, Meta(description="The topic of input events.")] = topics.INPUT
+    boundaries: Annotated[Topic, Meta(description="The topic of boundaries.")] = topics.BOUNDARIES
+    segments: Annotated[Topic, Meta(description="The topic of segments.")] = topics.SEGMENTS
+    summaries: Annotated[Topic, Meta(description="The topic of summaries.")] = topics.SUMMARIES
+    hints: Annotated[
+        Topic | None,
+        Meta(
+            description=f"Also publish early guesses at boundaries, by default to {topics.HINTS}.",
+            extra={"bare": topics.HINTS},
+        ),
+    ] = None
+    scores: Annotated[Topic | None, Meta(description="Also publish every gap's score.")] = None
+    excerpts: Annotated[bool, Meta(description="Keep excerpts in <group>.excerpts, for `segue write`.")] = (
+        True
+    )
+    group: Annotated[
+        str, Meta(title="NAME", description="The workers' consumer group, which also names their own topics.")
+    ] = "segue"
+    partitions: Annotated[
+        int, Meta(ge=1, le=10_000, description="The partitions of an input or output topic that is created.")
+    ] = topics.PARTITIONS
+    checkpoint_every: Annotated[
+        Seconds | None, Meta(description="How often every changed stream is saved. [default: by the load]")
+    ] = None
+    # Brokers accept no less than 6 by default.
+    session_timeout: Annotated[
+        float,
+        Meta(ge=1, le=1800, title="SECONDS", description="How soon the group gives up on a dead worker."),
+    ] = 6.0
+    output_format: Annotated[
+        Literal["json", "json-schema", "avro"],
+        Meta(description="How outputs are written. All but json need --schema-registry."),
+    ] = "json"
 
     @property
     def state(self) -> str:
@@ -52,22 +67,28 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
         return f"{self.group}.claims"
 
     @property
-    def client_id(self) -> str:
-        """How Kafka's tools show this worker."""
-        return f"segue-{socket.gethostname()}-{os.getpid()}"
+    def forwarded(self) -> str:
+        return f"{self.group}.forwarded"
+
+    @property
+    def excerpts_topic(self) -> str:
+        return f"{self.group}.excerpts"
 
     @property
     def outputs(self) -> list[str]:
-        """The output topics. They may be one and the same."""
-        return [self.boundaries, self.segments, *([] if self.scores is None else [self.scores])]
+        """The topics that a worker's subscribers read. They may be one and the same."""
+        return [
+            name for name in (self.boundaries, self.segments, self.hints, self.scores) if name is not None
+        ]
 
-    def checked(self) -> "Settings":
+    def checked(self) -> Self:
         """These settings, validated."""
         try:
-            settings = msgspec.convert(msgspec.structs.asdict(self), Settings)
+            settings = msgspec.convert(msgspec.to_builtins(self), type(self))
         except msgspec.ValidationError as error:
             raise BadOptions(str(error).replace("`$.", "`").replace("_", "-")) from error
-        names = [self.input, *set(self.outputs), self.state, self.dead_letters, self.ticks, self.claims]
+        own = [self.state, self.dead_letters, self.ticks, self.claims, self.forwarded, self.excerpts_topic]
+        names = [self.input, *{*self.outputs, self.summaries}, *own]
         for name in names:
             if not re.fullmatch(r"[A-Za-z0-9._-]{1,249}", name):
                 raise BadOptions(
@@ -76,3 +97,16 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
             if names.count(name) > 1:
                 raise BadOptions(f"the topic {name} is given two roles")
         return settings
+
+
+class Monitoring(msgspec.Struct, frozen=True, kw_only=True):
+    """How a long-running command is watched."""
+
+    metrics_port: Annotated[
+        Annotated[int, Meta(ge=1, le=65535)] | None,
+        Meta(title="PORT", description="Serve /metrics, /livez and /readyz."),
+    ] = None
+    metrics_host: Annotated[str, Meta(title="HOST", description="The address to serve them on.")] = (
+        "127.0.0.1"
+    )
+    log_level: Literal["info", "warning", "error"] = "info"

@@ -19,3 +19,7 @@ class Hearing:
                 return
             self.seconds += min(max(fetched_at - marked_at, 0.0), LONGEST_STEP)
         self._mark = (end, fetched_at)
+
+    def lose_place(self) -> None:
+        """The reader has moved, perhaps to a topic whose offsets are lower."""
+        self._mark = None

@@ -2,6 +2,8 @@
 
 import json
 import random
+from datetime import UTC, datetime
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -15,9 +17,11 @@ from segue.engine import Options
 from segue.library import Engine
 from segue.schemas import BadSnapshot, End, Start, Utterance, Word
 from segue.stream.claims import Claims
+from segue.stream.journal import Journal
 from segue.stream.partition import Partition
 from segue.stream.settings import Settings
 from segue.stream.silence import Hearing
+from segue.stream.wire import Wire
 from tests.stream import soak, speech
 from tests.stream.rig import by_stream
 
@@ -25,9 +29,9 @@ OPTIONS = Options(model="fast", profile="news", longest=60)
 encode = msgspec.json.encode
 
 
-def record(offset, value, key=b"a", headers=(), partition=0):
+def record(offset, value, key=b"a", headers=(), partition=0, timestamp=10**12):
     value = encode(value) if isinstance(value, msgspec.Struct | dict) else value
-    return ConsumerRecord("asr.events", partition, offset, 10**12, 0, key, value, None, 0, 0, headers)
+    return ConsumerRecord("asr.events", partition, offset, timestamp, 0, key, value, None, 0, 0, headers)
 
 
 def records(values):
@@ -37,21 +41,28 @@ def records(values):
 class Run:
     """A partition, and all that it has committed."""
 
-    def __init__(self, engine=Engine, extra=None, **limits):
+    def __init__(self, engine=Engine, extra=None, number=0, partitions=1, **limits):
         self.settings, self.engine, self.extra = Settings(**limits), engine, extra or {}
-        self.state, self.sent = {}, []
+        self.number, self.partitions = number, partitions
+        self.state, self.sent, self.now = {}, [], 0.0
         self.restore()
 
     def restore(self):
-        self.claims = Claims()
+        self.claims = Claims(self.partitions)
+        self.journal = Journal(self.number, self.settings.input, self.settings.state, self.state)
+        engine, wire = self.engine(OPTIONS), Wire(self.settings)
         self.partition = Partition(
-            0, self.settings, self.engine(OPTIONS), self.claims, self.state, **self.extra
+            self.journal, self.state, self.settings, engine, self.claims, wire, **self.extra
         )
-        self.claims.local[0] = self.partition.gate.tracks
+        self.claims.local[self.number] = self.partition.driver.tracks
 
     def read(self, log, count=None):
-        batch = log[self.partition.journal.position :][:count]
-        self.partition.apply(batch, self.partition.journal.position + len(batch))
+        batch = log[self.journal.position :][:count]
+        self.partition.apply(batch, self.journal.position + len(batch), self.now)
+
+    def wait(self, seconds):
+        self.now += seconds
+        self.partition.tend(self.now)
 
     def commit(self, full=True):
         for outgoing in self.partition.commit(full).records:
@@ -109,17 +120,22 @@ def test_crashes_between_any_commits_change_nothing(seed):
         )
         for offset, name in enumerate(order)
     ]
-    calm, run = Run(max_streams=3).finish(log), Run(max_streams=3)
-    while run.partition.journal.position < len(log):
+    new_run = partial(
+        Run,
+        partial(Engine, hints=True, scores=True),
+        max_streams=3,
+        hints="topic.hints",
+        scores="topic.scores",
+    )
+    calm, run = new_run().finish(log), new_run()
+    while run.journal.position < len(log):
         run.read(log, rng.randint(1, 25))
         if rng.random() < 0.7:
             run.commit(full=rng.random() < 0.25)
         if rng.random() < 0.25:
             run.restore()
     run.commit()
-    assert sorted(run.outputs(), key=lambda event: event["id"]) == sorted(
-        calm.outputs(), key=lambda event: event["id"]
-    )
+    assert sorted(map(encode, run.outputs())) == sorted(map(encode, calm.outputs()))
     assert by_stream(run.outputs()) == by_stream(calm.outputs())
     assert run.refusals() == calm.refusals()
     assert {code for _, code in run.refusals()} == {"unreadable", "too-many-streams"}
@@ -156,9 +172,9 @@ _HEADERS = st.lists(
 def test_no_record_stops_a_partition_or_spoils_its_state(messages):
     run = Run().finish([record(offset, *message) for offset, message in enumerate(messages)])
     assert not any(b"decoder failed" in dict(sent.headers).get("segue.reason", b"") for sent in run.sent)
-    open_streams = set(run.partition.gate.tracks)
+    open_streams = set(run.partition.driver.tracks)
     run.restore()
-    assert set(run.partition.gate.tracks) == open_streams
+    assert set(run.partition.driver.tracks) == open_streams
 
 
 def test_a_flood_is_refused_but_a_fast_replay_is_not():
@@ -172,12 +188,12 @@ def test_a_flood_is_refused_but_a_fast_replay_is_not():
 
 
 def test_a_dead_letter_or_a_snapshot_too_large_for_its_topic_stops_nothing():
-    noise = random.Random(0).randbytes
-    partials = [Utterance(noise(20_000).hex(), speaker=speaker, final=False) for speaker in range(8)]
-    run = Run(extra={"record_bytes": 100_000}).finish(records([b"{" * 200_000, *partials]))
-    assert all(len(sent.value or b"") < 100_000 for sent in run.sent)
+    talk = list(islice(speech.utterances("a"), 60))
+    run = Run(extra={"max_bytes": 6000}).finish(records([b"{" * 200_000, *talk]))
+    assert all(len(sent.value or b"") < 6000 for sent in run.sent if not sent.topic.endswith("excerpts"))
     assert dict(run.sent[0].headers)["segue.truncated"] == b"true"
-    assert run.outputs()[-1]["last"] and run.outputs()[-1]["end_offset"] == 8
+    last = run.outputs()[-1]
+    assert last["last"] and last["end_offset"] == sum(len(event.text.split()) for event in talk)
 
 
 def test_a_stream_that_breaks_the_engine_is_set_apart():
@@ -196,19 +212,34 @@ def test_a_stream_that_breaks_the_engine_is_set_apart():
     assert by_stream(run.outputs()) == library(sound)
 
 
-def test_a_recogniser_that_sends_only_long_utterances_is_given_longer():
-    run, log = (
-        Run(quiet_after=5),
-        records(Utterance(f"part {turn}", turn * 12, turn * 12 + 12) for turn in range(2)),
-    )
-    for seconds in (12, 24):
-        run.partition.hearing.seconds = seconds
+def test_a_score_or_a_hint_needs_no_snapshot():
+    run = Run(partial(Engine, scores=True), scores="topic.scores")
+    log, unsaved = records(islice(speech.utterances("a"), 40)), 0
+    while run.journal.position < len(log):
+        before, seen = run.state.get(b"stream/a"), len(run.outputs())
         run.read(log, 1)
-    run.partition.hearing.seconds = 24 + 16
-    assert not run.partition.steps_for_silence()
-    run.partition.hearing.seconds = 24 + 18
-    run.partition.step(run.partition.steps_for_silence())
-    assert run.partition.journal.outbox and not run.partition.steps_for_silence()
+        run.commit(full=False)
+        if {output["type"] for output in run.outputs()[seen:]} == {"score"}:
+            assert run.state.get(b"stream/a") == before
+            unsaved += 1
+    assert unsaved > 10
+
+
+def test_an_idle_close_keeps_the_start_across_a_restart():
+    start = Start(session="call", metadata={"customer": 1}, started_at=datetime(2027, 1, 1, tzinfo=UTC))
+    run, talk = Run(idle_after=5), list(islice(speech.utterances("a"), 30))
+    log = records([start, *talk])
+    run.read(log)
+    run.wait(6)
+    run.commit(full=False)
+    run.restore()
+    run.finish(records([start, *talk, *talk, End()]))
+    outputs = run.outputs()
+    assert {event["session"] for event in outputs} == {"call", "call+1"}
+    assert len({event["id"] for event in outputs}) == len(outputs)
+    assert all(event["metadata"] == {"customer": 1} for event in outputs)
+    assert all(event.get("wall_time") or event["wall_start"] for event in outputs)
+    assert run.state.keys() == {b"checkpoint"}
 
 
 def test_time_passes_only_while_the_partition_is_heard():
@@ -223,36 +254,79 @@ def test_time_passes_only_while_the_partition_is_heard():
 
 
 def test_of_two_claims_made_at_once_the_first_in_the_topic_wins():
-    run, log = Run(), records([Start(), Utterance("one"), Utterance("two")])
+    run, log = Run(partitions=2), records([Utterance("one two three"), Utterance("four")])
     run.read(log, 1)
-    for key, value, count in ((b"1/a", b"1", 0), (b"0/a", b"1", 1), (b"1/a", None, 1)):
-        run.claims.read(record(0, value, key))
-        run.read(log, count)
-    run.commit()
-    assert run.refusals() == [(1, "second-partition")]
+    for key in (b"1/a", b"0/a"):
+        run.claims.read(record(0, b"1", key))
+    run.wait(0)
+    run.finish(log)
+    assert run.outputs()[-1]["last"] and run.outputs()[-1]["end_offset"] == 3
+    assert [sent.partition for sent in run.sent if sent.topic == run.settings.forwarded] == [1]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_stream_spread_over_partitions_comes_out_whole_despite_crashes(seed):
+    rng = random.Random(seed)
+    events = [Start(stream="a", metadata={"desk": 5}), *islice(speech.utterances("a"), 80), End(stream="a")]
+    runs, logs = [Run(number=number, partitions=3) for number in range(3)], [[], [], []]
+
+    def work(run, seconds, crash):
+        run.read(logs[run.number])
+        forwarded = [sent for other in runs for sent in other.sent if sent.topic == run.settings.forwarded]
+        arrived = [sent for sent in sorted(forwarded, key=order.index) if sent.partition == run.number]
+        unread = list(enumerate(arrived))[run.journal.checkpoint.forwarded :]
+        run.partition.arrivals[:] = [record(offset, sent.value, sent.key) for offset, sent in unread]
+        run.wait(seconds)
+        if crash:
+            run.restore()
+            return work(run, 0, False)
+        run.commit(full=rng.random() < 0.2)
+        order.extend(sent for sent in run.sent if sent not in order)
+        return None
+
+    order = []
+    for turn, event in enumerate(events):
+        log = logs[number := rng.randrange(3)]
+        log.append(record(len(log), event, None, partition=number, timestamp=10**12 + turn // 4))
+        if turn % 8 == 7:
+            for run in rng.sample(runs, 3):
+                work(run, 0.3, rng.random() < 0.2)
+    for run in runs * 4:
+        work(run, 0.6, False)
+    assert by_stream(event for run in runs for event in run.outputs()) == library(events)
 
 
 def stored_log():
-    return records([b"{", *islice(speech.utterances("a"), 60), b"{", End(stream="a")])
+    own = [b"{", *islice(speech.utterances("a"), 60), b"{", End(stream="a")]
+    vendor = [*(deepgram(event) for event in islice(speech.utterances(""), 31) for _ in range(2)), End()]
+    log = [entry for pair in zip(own, vendor, strict=True) for entry in zip(pair, (b"a", b"v"), strict=True)]
+    headers = {b"a": (), b"v": [("metadata", b'{"desk": 5}')]}
+    return [record(offset, value, key, headers[key]) for offset, (value, key) in enumerate(log)]
 
 
 def test_state_of_format_version_1_is_read():
-    """The file has what a worker had committed after a full commit at offset 20 and a partial one at 50."""
+    """Release 0.1.0 wrote the file: a full commit at offset 40 of `stored_log`, and a partial one at 100."""
     run = Run()
     stored = (Path(__file__).parent / "state-v1.json").read_bytes()
     run.state = {
         key.encode(): value for key, value in msgspec.json.decode(stored, type=dict[str, bytes]).items()
     }
+    assert (
+        json.loads(run.state[b"checkpoint"]).items() >= {"version": 1, "ahead": {"a": 100, "v": 100}}.items()
+    )
     run.restore()
-    assert run.partition.journal.position == 20
-    last = run.finish(stored_log()).outputs()[-1]
-    assert last["session"] == "0-1" and run.refusals() == [(61, "unreadable")]
-    assert last["end_offset"] == sum(len(event.text.split()) for event in islice(speech.utterances("a"), 60))
+    assert run.journal.position == 40
+    last = {event["stream"]: event for event in run.finish(stored_log()).outputs()}
+    assert run.refusals() == [(122, "unreadable")]
+    for name, source, count, session in (("a", "a", 60, "0-2"), ("v", "", 31, "0-1")):
+        words = sum(len(event.text.split()) for event in islice(speech.utterances(source), count))
+        assert (last[name]["last"], last[name]["session"], last[name]["end_offset"]) == (True, session, words)
+    assert last["v"]["metadata"] == {"desk": 5} and run.state.keys() == {b"checkpoint"}
 
 
 def test_state_from_a_later_version_is_refused():
     run = Run()
-    run.state = {b"checkpoint": b'{"version": 2}'}
+    run.state = {b"checkpoint": b'{"version": 3}'}
     with pytest.raises(BadSnapshot, match="later Segue"):
         run.restore()
 
@@ -265,10 +339,9 @@ def test_state_stays_flat(rounds):
     for events in rounds:
         log += [record(offset, event) for offset, event in enumerate(events, len(log))]
         run.finish(log)
-        sizes.append([sum(map(len, run.state.values())), len(run.partition.gate.tracks)])
+        sizes.append([sum(map(len, run.state.values())), len(run.partition.driver.tracks)])
         if events[0].stream != "long":
-            run.partition.hearing.seconds += 2
-            run.partition.step(run.partition.steps_for_silence())
+            run.wait(2)
     soak.assert_flat(sizes)
 
 
@@ -277,7 +350,7 @@ def test_a_snapshot_of_the_default_model_is_at_most_32_kb():
     log = records(
         msgspec.structs.replace(word, id=n) for n, word in enumerate(islice(speech.words("a"), 3000))
     )
-    while run.partition.journal.position < len(log):
+    while run.journal.position < len(log):
         run.read(log, 200)
         run.commit()
         assert len(run.state[b"stream/a"]) <= 32_000

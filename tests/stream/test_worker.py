@@ -145,28 +145,6 @@ async def test_bad_records_go_to_the_dead_letters_as_they_came_and_harm_no_strea
     assert json.loads(shown[0]).items() >= {"code": "unreadable", "key": "a", "value": "{SECRET"}.items()
 
 
-@pytest.mark.parametrize("count", [1, 2])
-async def test_a_stream_in_a_second_partition_is_reported_whichever_worker_has_it(rig, count):
-    workers = [rig.serve() for _ in range(count)]
-
-    async def balanced():
-        return all([await worker.metric('segue_partitions{state="live"}') == 2 / count for worker in workers])
-
-    await until(balanced)
-    events = talk("a")
-    async with rig.producer() as producer:
-        for event in events[:60]:
-            await producer.send_and_wait(rig.input, encode(event), b"a", 0)
-        await rig.drained()
-        await asyncio.sleep(1)
-        await producer.send_and_wait(rig.input, encode(events[60]), b"a", 1)
-        await rig.drained()
-        await producer.send_and_wait(rig.input, encode(End()), b"a", 0)
-    await rig.assert_output_is_that_of_segment()
-    [letter] = await rig.read(rig.topic("dead-letters"))
-    assert notes(letter)["code"] == "second-partition" and "partition 0" in notes(letter)["reason"]
-
-
 async def test_restarts_with_other_models_and_options_lose_no_text_and_repeat_no_boundary(rig):
     events = talk("a", 180)
     engines = [FAST, ("--profile", "meeting", "--longest", 60), (*FAST, "--delay", 5)]
