@@ -167,7 +167,20 @@ def reconnect(events, rng):
 FAULTS = {
     fault.__name__: fault
     for fault in (
-        caption_lines, roll_up, speaker_marks, stray_event, stray_end, stray_tick, late_finals, swapped_neighbours,
-        speakers_in_turn, resent_minute, resent_as_words, corrections, only_partials, milliseconds, reconnect,
+        caption_lines,
+        roll_up,
+        speaker_marks,
+        stray_event,
+        stray_end,
+        stray_tick,
+        late_finals,
+        swapped_neighbours,
+        speakers_in_turn,
+        resent_minute,
+        resent_as_words,
+        corrections,
+        only_partials,
+        milliseconds,
+        reconnect,
     )
-}  # fmt: skip
+}

@@ -59,7 +59,7 @@ FRENCH_STORIES = [
         "La pluie doit encore tomber, et l'alerte aux crues est maintenue jusqu'à dimanche.",
     ],
     [
-        "La banque centrale a relevé ses taux d'intérêt pour la troisième fois de l'année contre l'inflation.",
+        "La banque centrale a relevé ses taux d'intérêt pour la troisième fois contre l'inflation.",
         "Selon la banque, les prix augmentent toujours bien plus vite que les salaires.",
         "Cette hausse des taux rendra les crédits plus chers pour les ménages et les entreprises.",
         "Mais les économistes pensent que le pic de l'inflation est passé.",

@@ -67,7 +67,7 @@ class Doubts(Struct, gc=False):
         self.direction = direction or self.direction
 
     def surround(self, speech: Said) -> bool:
-        """Whether a word goes on from a run of doubted ones. After a reset, one may equal an old word by chance."""
+        """Whether a word goes on from a run of doubted ones. After a reset, it may equal an old one."""
         if self.direction >= 0 or len(self.held) < ENOUGH_EVENTS or type(speech) is not Word:
             return False
         before = self.held[-1].start

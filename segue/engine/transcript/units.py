@@ -33,7 +33,7 @@ class Unit(Struct, array_like=True, gc=False):
     forced: bool = False
     """A `break` came before it."""
     looped: bool = False
-    """It starts no topic. Mostly, the recogniser went on to repeat it, as Whisper does in silence or music."""
+    """It starts no topic. Mostly, the recogniser went on to repeat it, as Whisper does in silence."""
     began: float = 0.0
     """When its first word really starts, which for a late unit is before `time`."""
     end: float = 0.0
