@@ -60,7 +60,7 @@ class Ratings(NamedTuple):
     profiles: Sequence[Profile] | None = None
     """What the speech sounds like, from a scorer that can tell. It picks the tuning for `auto`."""
     vectors: Sequence[Vectors] | None = None
-    """For each job, a row for each unit from `first_gap` on: what it is about, as `Scorer.embed` gives it."""
+    """For each job, a row for each unit from `first_gap` on: what it is about."""
 
     def head(self, granularity: Granularity) -> Head:
         return self.sub_topic if granularity == "fine" and self.sub_topic is not None else self.topic
@@ -111,7 +111,7 @@ class Scorer(Protocol[State]):
         """Take in each job's units, rate its gaps, and forget what later gaps will not need."""
 
     def embed(self, units: Sequence[Unit]) -> Vectors | None:
-        """What each unit is about. None from a scorer whose ratings have no vectors."""
+        """What each unit says, for comparing any two texts. None from a scorer that cannot tell."""
 
     def dump(self, state: State) -> bytes: ...
 

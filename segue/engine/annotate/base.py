@@ -57,6 +57,8 @@ class Draft(Struct, gc=False):
     last: bool = False
     title: str = ""
     keywords: list[str] = field(default_factory=list)
+    terms: dict[str, float] = field(default_factory=dict)
+    """Its most telling words, each with its weight."""
     kind: Kind = "topic"
     returns_to: int | None = None
     agenda_item: int | None = None
