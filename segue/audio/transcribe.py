@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
+from typing import BinaryIO
 
 import numpy as np
 from faster_whisper import WhisperModel
@@ -10,7 +11,7 @@ from faster_whisper.vad import VadOptions, get_speech_timestamps
 from segue.audio.capture import RATE, Samples, capture
 from segue.audio.models import whisper_folder
 from segue.schemas import BadOptions, End, InputEvent, SegueError, Tick, Word
-from segue.schemas.read.labels import without_sounds
+from segue.schemas.read.sounds import without_sounds
 
 # Whisper takes as long over a short piece as over its full 30 s, so only live sound is cut shorter.
 RECORDED_PIECE = 28.0
@@ -20,7 +21,7 @@ _PAUSES = VadOptions(min_silence_duration_ms=120, speech_pad_ms=50)
 
 
 def transcribe(
-    source: str,
+    source: str | BinaryIO,
     stream: str,
     model: str = "base",
     language: str | None = None,

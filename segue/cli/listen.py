@@ -11,13 +11,15 @@ import click
 
 from segue.cli.kafka_options import kafka_options, topic_options
 from segue.cli.options import engine_options
-from segue.cli.printing import Printer, output_option
+from segue.cli.printing import Printer, content_options, output_option
 from segue.cli.segment import chapter
 from segue.cli.sources import whisper_option
+from segue.cli.writer_options import writer_options
 from segue.engine import Options
 from segue.library import Engine
 from segue.schemas import End, InputEvent, Start
 from segue.stream import Connection, Publisher
+from segue.writer import WriterOptions
 
 
 @click.command()
@@ -28,6 +30,8 @@ from segue.stream import Connection, Publisher
 )
 @whisper_option
 @output_option
+@content_options
+@writer_options
 @engine_options()
 @kafka_options(optional=True)
 @topic_options("input")
@@ -37,6 +41,9 @@ def listen(
     demuxer: str | None,
     whisper: str,
     output_format: str | None,
+    extras: frozenset[str],
+    skip: frozenset[str],
+    writer_options: WriterOptions,
     options: Options,
     connection: Connection | None,
     input: str,
@@ -51,17 +58,28 @@ def listen(
     # On Kafka, what the command line leaves at its default is left to the worker.
     chosen = {
         name: getattr(options, name)
-        for name in ("profile", "language", "granularity", "delay", "shortest", "longest")
+        for name in (
+            "profile",
+            "language",
+            "granularity",
+            "delay",
+            "shortest",
+            "longest",
+            "pace",
+            "agenda",
+            "glossary",
+        )
         if getattr(options, name) != getattr(Options(), name)
     }
-    printer = Printer(output_format, live=True)
-    engine = Engine(options, lines=printer.needs_lines) if connection is None else None
     start: list[InputEvent] = [Start(stream=stream, started_at=datetime.now(UTC), **chosen)]
     batches = chain([start], transcribe(source, stream, whisper, options.language, LIVE_PIECE, demuxer))
-    if engine is not None:
-        chapter(batches, engine, printer)
-    elif connection is not None:
+    if connection is not None:
         _publish(batches, stream, Publisher(connection, input))
+        return
+    printer = Printer(
+        output_format, live=True, options=options, writer_options=writer_options, extras=extras, skip=skip
+    )
+    chapter(batches, Engine(options, **printer.needs), printer)
 
 
 def _publish(batches: Iterator[list[InputEvent]], stream: str, publisher: Publisher) -> None:

@@ -109,10 +109,6 @@ class Printer:
         self.finished = 0
         """How many streams have ended with some speech."""
 
-    @property
-    def needs_lines(self) -> bool:
-        return self.needs["lines"]
-
     def write(self, events: Sequence[InputEvent], outputs: Sequence[OutputEvent]) -> None:
         """Take in a batch of events, and the outputs that it forced."""
         for output in outputs:

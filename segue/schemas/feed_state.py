@@ -6,6 +6,8 @@ from xxhash import xxh3_64_digest
 RECENT_FINALS = 512
 RECENT_CONNECTIONS = 8
 _DIGEST_BYTES = 8
+STRAY_JUMP = 900.0
+"""Seconds. A time so far ahead counts only once the next one follows it."""
 
 
 class Connection(Struct, array_like=True):
@@ -16,6 +18,10 @@ class Connection(Struct, array_like=True):
     shift: float = 0.0
     latest: dict[str, tuple[float, float]] = field(default_factory=dict)
     """The span of each channel's latest final, on the connection's clock."""
+    opening: list[tuple[str, float, float]] = field(default_factory=list)
+    """The channel and span of each of its first finals."""
+    heard: float = 0.0
+    """OpenAI: where the sound that has been transcribed ends."""
 
 
 class Turn(Struct, array_like=True):
@@ -26,16 +32,21 @@ class Turn(Struct, array_like=True):
     text: str = ""
     committed: bool = False
     done: bool = False
+    seconds: float | None = None
+    speaker: str | int | None = None
 
 
 class FeedState(Struct, omit_defaults=True):
     started: bool = False
     """Whether the stream has had its `start`."""
     session: str | None = None
+    labels: dict[str, int] = field(default_factory=dict)
+    """Digests of the headers that say whose speech this is."""
     vendor: str | None = None
     connections: list[Connection] = field(default_factory=list)
     """The one in use is last."""
     reached: float = 0.0
+    stray: float | None = None
     recent_finals: bytearray = field(default_factory=bytearray)
     partial_pending: bool = False
     flags_finals: bool = False
@@ -44,6 +55,16 @@ class FeedState(Struct, omit_defaults=True):
     """AssemblyAI: the number of the latest final turn, and its start."""
     turns: dict[str, Turn] = field(default_factory=dict)
     """OpenAI: unfinished turns, in the order spoken."""
+    letters_sent: int = 0
+    """OpenAI: how much of a streamed transcript has counted, before its closing message repeats it all."""
+    segmented: bool = False
+    unsent: Turn | None = None
+    """Final speech that waits for the rest of its last word, or for its times."""
+    commits_twice: bool | None = None
+    """ElevenLabs: whether each final comes again with its times."""
+    last_commit: str = ""
+    epoch: float | None = None
+    """Pipecat and LiveKit: the Unix time of second 0."""
 
     @property
     def connection(self) -> Connection:
@@ -61,14 +82,22 @@ class FeedState(Struct, omit_defaults=True):
                 self.connections.append(known)
                 return
         if self.connection.id or self.reached:
-            self.restart_clock()
+            self.reconnect(self.reached)
         self.connection.id = connection_id
 
-    def restart_clock(self) -> None:
+    def reconnect(self, shift: float) -> None:
         number = max(known.number for known in self.connections) + 1
-        self.connections.append(Connection(self.connection.id, number, self.reached))
+        self.connections.append(Connection(number=number, shift=shift))
         del self.connections[:-RECENT_CONNECTIONS]
-        self.last_turn = None
+        self.last_turn = self.stray = None
+
+    def reach(self, time: float) -> None:
+        """Note how far the stream has come, which is where the next connection will start."""
+        confirmed = self.stray is not None and time >= self.stray
+        if time > self.reached + STRAY_JUMP and not confirmed:
+            self.stray = time
+        else:
+            self.reached, self.stray = max(self.reached, time), None
 
     def has_seen(self, identity: str) -> bool:
         return self._digest(identity) in self.recent_finals

@@ -1,43 +1,49 @@
 """Transcript files and pipes, as input events."""
 
-import gzip
+import os
 import re
-import zlib
-from collections.abc import Iterable, Iterator, Sequence
-from io import BufferedIOBase, BufferedReader
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
-from typing import Any, BinaryIO, cast
+from typing import BinaryIO, cast
+
+from msgspec.structs import replace
 
 from segue.schemas.errors import BadEvent
 from segue.schemas.formats import FEED_FORMATS, FILE_FORMATS, check_format
-from segue.schemas.inputs import End, InputEvent
-from segue.schemas.read.json_files import read_json
+from segue.schemas.inputs import End, InputEvent, Speech
+from segue.schemas.read.damage import Damage
+from segue.schemas.read.json_files import JsonReader
+from segue.schemas.read.plain_text import TextReader
+from segue.schemas.read.recognise import HEAD_BYTES, NotText, recognise, refuse_binary
+from segue.schemas.read.source import WINDOW_BYTES, Source, printable
+from segue.schemas.read.whole import read_whole
+
+__all__ = ["NotText", "read_batches", "read_events", "read_file", "read_text", "shown_name", "stream_names"]
 
 MAX_BYTES = 256 << 20
 """The most that is held at once: a line, a JSON value, or a file of another format."""
-_CHUNK_BYTES = 1 << 20
-_HEAD_BYTES = 4096
-_ENCODINGS = ["utf_16", "utf_32", "cp1252", "cp1251", "gb18030", "cp932"]
-_WIDE_MARKS = (b"\xff\xfe", b"\xfe\xff", b"\0\0\xfe\xff")
-_LINE_END = re.compile(r"\r{1,2}\n|\r")
-_COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
-_JSON = re.compile(rb"\s*(?:\{\s*[\"}]|\[\s*(?:\{|\]\s*$))")
-_JSON_ON_ANY_LINE = re.compile(rb'(?m)^(?:\[\s*)?\{\s*"\w+"\s*:')
-_UNDECIDED = re.compile(rb"(?:;;.*\n|[\s\d{\[])*")
-_CUE_TIMES = re.compile(rb"(?m)^[ \t]*-?\d+:[\d:.,]+[ \t]*-->")
-_OTHER_FORMATS = re.compile(
-    rb"(?i)\s*(?:<\?xml|<!doctype|<html|<tt\b|\{\\rtf|%PDF|\[Script Info\]|start\tend\ttext)"
-)
+LONGEST_SPEECH = 8192
+"""Speech of more characters comes in pieces."""
+
+# What may open several formats: a comment, a cue's number, a bracket.
+_UNDECIDED = re.compile(rb"(?:(?:;;|//).*\n|[\s\d{\[])*+")
+
+Notify = Callable[[str], None]
 
 
-class NotText(BadEvent):
-    """The input is binary. It may be sound."""
+def shown_name(name: str | Path) -> str:
+    """A file's name as text that can be printed and stored, whatever bytes it has."""
+    raw = os.fsencode(name)
+    try:
+        return printable(raw.decode())
+    except UnicodeError:
+        return printable(raw.decode("cp1252", "replace"))
 
 
 def stream_names(paths: Sequence[Path]) -> list[str]:
     """Each file's name less its extensions. Names that repeat are numbered, so that no streams merge."""
-    stems = [Path(re.sub(r"(?i)\.gz$", "", path.name)).stem for path in paths]
+    stems = [Path(re.sub(r"(?i)\.gz$", "", shown_name(path.name))).stem[:250] for path in paths]
     taken = set(stems)
     names: dict[str, None] = {}
     for stem in stems:
@@ -52,7 +58,10 @@ def stream_names(paths: Sequence[Path]) -> list[str]:
 def read_events(
     path: Path, source_format: str | None = None, stream: str | None = None
 ) -> Iterator[InputEvent]:
-    """Yield a file's events, and then an `End` for each stream that is still open."""
+    """Yield a file's events, and then an `End` for each stream that is still open.
+
+    If the file is damaged, `BadEvent` comes after those, so all that could be read has been.
+    """
     return chain.from_iterable(read_file(path, source_format, stream))
 
 
@@ -60,122 +69,140 @@ def read_file(
     path: Path, source_format: str | None = None, stream: str | None = None
 ) -> Iterator[list[InputEvent]]:
     """As `read_events`, in batches."""
-    try:
-        source = path.open("rb")
-    except OSError as error:
-        raise BadEvent(f"{path}: {error.strerror}") from error
-    with source:
-        yield from read_batches(source, str(path), stream or stream_names([path])[0], source_format)
+    with _open(path) as file:
+        yield from read_batches(file, shown_name(path), stream or stream_names([path])[0], source_format)
+
+
+def read_text(path: Path) -> str:
+    """A whole file's text, in whichever encoding it has, with plain line ends."""
+    damage = Damage()
+    with _open(path) as file:
+        try:
+            source = Source(file, MAX_BYTES, damage)
+            source.to_utf_8()
+            text = source.text(source.whole())
+            damage.report()
+        except BadEvent as error:
+            raise _from(shown_name(path), error) from error
+    return text
 
 
 def read_batches(
-    source: BinaryIO, label: str, stream: str, source_format: str | None = None, limit: int = MAX_BYTES
+    source: BinaryIO,
+    label: str,
+    stream: str,
+    source_format: str | None = None,
+    limit: int = MAX_BYTES,
+    notify: Notify | None = None,
 ) -> Iterator[list[InputEvent]]:
-    """Yield events as their lines arrive, and then the streams' ends. Errors name the source by `label`."""
+    """Yield events as their lines arrive, then the streams' ends, and then raise for any damage.
+
+    Errors name the source by `label`. `notify` hears at once of the damage that the reader steps over.
+    """
     check_format(source_format, FILE_FORMATS)
+    damage = Damage(notify and (lambda message: notify(str(_from(label, BadEvent(message))))))
     open_streams: dict[str, None] = {}
     try:
-        buffered = source if isinstance(source, BufferedReader) else BufferedReader(cast(Any, source))
-        unpacked = gzip.GzipFile(fileobj=buffered) if buffered.peek(2).startswith(b"\x1f\x8b") else buffered
-        for events in _read(_chunks(unpacked, limit), stream, source_format, limit):
-            for event in events:
-                if type(event) is End:
-                    open_streams.pop(event.stream, None)
-                else:
-                    open_streams[event.stream] = None
-            yield events
+        try:
+            for events in _in_pieces(_read(Source(source, limit, damage), stream, source_format, damage)):
+                for event in events:
+                    if type(event) is End:
+                        open_streams.pop(event.stream, None)
+                    else:
+                        open_streams[event.stream] = None
+                yield events
+        except (BadEvent, OSError) as error:
+            if isinstance(error, NotText):
+                raise
+            damage.note(error, quietly=True)
+        yield [End(stream=name) for name in open_streams]
+        damage.report()
     except BadEvent as error:
-        raise type(error)(f"{label}{',' if str(error).startswith('line') else ':'} {error}") from error
-    except (OSError, EOFError, zlib.error) as error:
-        raise BadEvent(f"{label}: {error}") from error
-    yield [End(stream=name) for name in open_streams]
+        raise _from(label, error) from None
 
 
-def _chunks(source: BufferedIOBase, limit: int) -> Iterator[bytes]:
-    """Yield whole lines, as many as have arrived."""
-    held = bytearray()
-    while data := source.read1(_CHUNK_BYTES):
-        lines, newline, rest = data.rpartition(b"\n")
-        if newline:
-            yield bytes(held) + lines + newline
-            held.clear()
-        held += rest
-        if len(held) > limit:
-            raise BadEvent(f"a line is longer than {limit >> 20} MiB")
-    if held:
-        yield bytes(held)
+def _open(path: Path) -> BinaryIO:
+    try:
+        return path.open("rb")
+    except OSError as error:
+        raise BadEvent(f"{shown_name(path)}: {error.strerror}") from error
+
+
+def _from(label: str, error: BadEvent) -> BadEvent:
+    error.args = (f"{label}{',' if str(error).startswith('line') else ':'} {error}",)
+    return error
 
 
 def _read(
-    chunks: Iterator[bytes], stream: str, source_format: str | None, limit: int
+    source: Source, stream: str, source_format: str | None, damage: Damage
 ) -> Iterator[list[InputEvent]]:
-    head = b""
-    for chunk in chunks:
-        head = (head + chunk).removeprefix(b"\xef\xbb\xbf")
-        if len(head) > _HEAD_BYTES or not _UNDECIDED.fullmatch(head):
-            break
-    if head.startswith(_WIDE_MARKS):
-        head = _text(_whole(chain([head], chunks), limit)).encode()
-    if b"\0" in head[:_HEAD_BYTES]:
-        raise NotText(f"this is not text (it holds NUL bytes); the formats are {', '.join(FILE_FORMATS)}")
-    source_format = source_format or _recognise(head[:_HEAD_BYTES])
-    chunks = chain([head], chunks)
-    if source_format is None or source_format in FEED_FORMATS:
-        yield from read_json(chunks, stream, source_format, limit)
-    elif source_format == "text":
-        from segue.schemas.read.plain_text import TextReader
-
-        yield from map(TextReader(stream).read, map(_text, chunks))
+    source.to_utf_8()
+    _await_head(source)
+    head = bytes(source.held[:HEAD_BYTES])
+    if source_format == "docx" or head.startswith(b"PK\x03\x04"):
+        yield read_whole("docx", source, stream, damage)
+        return
+    refuse_binary(head)
+    name = source_format or recognise(printable(re.sub(r"\r+\n?", "\n", head.decode(errors="replace"))))
+    if name in FEED_FORMATS or (name == "youtube" and head.lstrip().startswith(b"{")):
+        named = source_format if name in FEED_FORMATS else None
+        yield from JsonReader(stream, named, source.limit, damage).read(source.lines())
+    elif name == "text":
+        reader = TextReader(stream)
+        yield from (reader.read(text, last) for text, last in source.windows())
     else:
-        from segue.schemas.read import captions, ctm
-
-        reader = {"vtt": captions.read_vtt, "srt": captions.read_srt, "ctm": ctm.read_ctm}[source_format]
-        text = _text(_whole(chunks, limit))
-        if source_format != "ctm" and "-->" not in text and len(text.split()) > 20:
-            raise BadEvent(f"there are no {source_format} cues in it")
-        yield reader(text, stream)
+        yield read_whole(name, source, stream, damage)
 
 
-def _recognise(head: bytes) -> str | None:
-    """A format's name, or None for JSON, whose messages are recognised one by one."""
-    if _JSON.match(head):
-        return None
-    if head.lstrip().upper().startswith(b"WEBVTT") or re.search(rb"(?m)^WEBVTT", head):
-        return "vtt"
-    if _CUE_TIMES.search(head.replace(b"\r", b"\n")):
-        return "srt"
-    lines = [line for line in head.splitlines() if line.strip() and not line.startswith(b";;")][:8]
-    if _OTHER_FORMATS.match(head):
-        raise BadEvent(f"this format is not supported; the formats are {', '.join(FILE_FORMATS)}")
-    # JSON under a title or in a code fence is then reported, and not read as speech.
-    if _JSON_ON_ANY_LINE.search(head):
-        return None
-    from segue.schemas.read.ctm import CTM_LINE
-
-    rows = sum(
-        b"." in line.replace(b",", b".") and bool(CTM_LINE.fullmatch(line.decode("latin-1")))
-        for line in lines
-    )
-    return "ctm" if rows * 2 > len(lines) else "text"
+def _await_head(source: Source) -> None:
+    """Hold enough to tell the format: all that is ready, and a first telling line at least."""
+    while len(source.held) < HEAD_BYTES and not source.ended:
+        lines = source.held[: source.held.rfind(b"\n") + 1]
+        if not _UNDECIDED.fullmatch(lines):
+            break
+        source.fill()
+    # A pipe of JSON has shown enough, and waiting would only delay its first message.
+    if not source.held.startswith(b'{"'):
+        source.gather(HEAD_BYTES)
 
 
-def _whole(chunks: Iterable[bytes], limit: int) -> bytes:
-    data = bytearray()
-    for chunk in chunks:
-        data += chunk
-        if len(data) > limit:
-            raise BadEvent(f"it is larger than {limit >> 20} MiB")
-    return bytes(data)
+def _in_pieces(batches: Iterable[list[InputEvent]]) -> Iterator[list[InputEvent]]:
+    """Cut very long speech, so that no reader of the events has to hold its words all at once."""
+    for events in batches:
+        first = 0
+        for index, event in enumerate(events):
+            if isinstance(event, Speech) and len(event.text) > LONGEST_SPEECH and event.final:
+                batch = events[first:index]
+                for piece in _pieces(event):
+                    batch.append(piece)
+                    if len(batch) * LONGEST_SPEECH >= WINDOW_BYTES:
+                        yield batch
+                        batch = []
+                yield batch
+                first = index + 1
+        yield events[first:] if first else events
 
 
-def _text(data: bytes) -> str:
-    try:
-        # Valid UTF-8 is never left to a guess, which a few unusual letters can sway.
-        text = data.decode()
-    except UnicodeError:
-        from charset_normalizer import from_bytes
-
-        if (best := from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0).best()) is None:
-            raise BadEvent("its encoding is unknown: save it as UTF-8") from None
-        text = str(best)
-    return _LINE_END.sub("\n", _COLOUR_CODE.sub("", text.lstrip("\ufeff")))
+def _pieces(speech: Speech) -> Iterator[InputEvent]:
+    text, start, end = speech.text, speech.start, speech.end
+    position = 0
+    while position < len(text):
+        cut = farthest = position + LONGEST_SPEECH
+        if farthest < len(text):
+            edges = (
+                text.rfind(edge, farthest - LONGEST_SPEECH // 2, farthest) for edge in (". ", "。", " ", "\n")
+            )
+            cut = next((edge + 1 for edge in edges if edge > 0), farthest)
+        cut = min(cut, len(text))
+        if start is not None and end is not None:
+            span: list[float | None] = [
+                round(start + (end - start) * at / len(text), 3) for at in (position, cut)
+            ]
+        else:
+            span = [None if position else start, end if cut == len(text) else None]
+        piece_id = speech.id if speech.id is None or not position else f"{speech.id!s:.240} {position}"
+        yield cast(
+            InputEvent,
+            replace(speech, text=text[position:cut].strip(), start=span[0], end=span[1], id=piece_id),
+        )
+        position = cut

@@ -2,10 +2,16 @@
 
 from segue.schemas.errors import BadOptions
 
-VENDORS = ("deepgram", "aws", "google", "azure", "assemblyai", "speechmatics", "openai", "vosk", "whisper")
-FEED_FORMATS = ("events", *VENDORS)
+VENDORS = (
+    *("deepgram", "aws", "google", "azure", "assemblyai", "speechmatics", "openai", "vosk", "whisper"),
+    *("elevenlabs", "gladia", "soniox", "whisperlive", "pipecat", "livekit"),
+)
+FEED_FORMATS = ("events", *VENDORS, "json")
 """Formats made of JSON messages, which Kafka and the WebSocket can carry too."""
-FILE_FORMATS = (*FEED_FORMATS, "vtt", "srt", "ctm", "text")
+FILE_FORMATS = (
+    *FEED_FORMATS,
+    *("vtt", "srt", "sbv", "ass", "ttml", "sami", "scc", "youtube", "ctm", "csv", "docx", "html", "text"),
+)
 
 
 def check_format(name: str | None, choices: tuple[str, ...]) -> None:

@@ -1,11 +1,16 @@
 """Clock readings, such as 1:02:03.500."""
 
-STAMP = r"(?:\d{1,5}:)?[0-5]?\d:[0-5]?\d[.,]\d{1,3}"
+FRAMES_PER_SECOND = 30
+"""A timecode does not say its rate. A wrong guess costs under a quarter of a second at 24 or 25."""
 
 
-def parse_stamp(stamp: str) -> float:
-    parts = stamp.replace(",", ".").split(":")
-    return round(sum(float(part) * 60.0**power for power, part in enumerate(reversed(parts))), 3)
+def parse_stamp(clock: str) -> float:
+    parts = clock.replace(",", ".").replace(";", ":").split(":")
+    fraction = 0.0
+    if len(parts) == 4:
+        frames = parts.pop()
+        fraction = int(frames) / 1000 if len(frames) == 3 else min(int(frames) / FRAMES_PER_SECOND, 0.99)
+    return round(sum(float(part) * 60.0**power for power, part in enumerate(reversed(parts))) + fraction, 3)
 
 
 def short_stamp(seconds: float) -> str:

@@ -3,11 +3,14 @@
 import io
 import json
 
+import pytest
 from click.testing import CliRunner
 
 from segue.cli import main
-from segue.schemas import Speech
+from segue.engine.scribe import Scribe
+from segue.schemas import BadEvent, End, Speech
 from segue.schemas.files import read_batches
+from segue.schemas.lines import splice
 from tests.formats.messages import bare
 
 
@@ -35,6 +38,26 @@ def read(content, source_format=None):
     )
     assert whole == trickled
     return whole
+
+
+def read_damaged(content, message):
+    """The events of a file that is reported as damaged once they have all been given."""
+    events = []
+    with pytest.raises(BadEvent, match=message):
+        for batch in read_batches(
+            io.BytesIO(content.encode() if isinstance(content, str) else content), "file", "s"
+        ):
+            events += batch
+    assert not events or isinstance(events[-1], End)
+    return events
+
+
+def transcript(events):
+    """The lines that count, once the engine has put a stream's events in order."""
+    lines = []
+    for line in Scribe().process([*events, End(stream="s")]):
+        splice(lines, line)
+    return lines
 
 
 def finals(events):

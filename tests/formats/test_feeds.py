@@ -12,7 +12,7 @@ from segue.schemas.decode import decode_event, encode_event
 from segue.schemas.feeds import FeedDecoder
 from segue.schemas.words import split_words
 from tests.formats import messages as m
-from tests.formats.reading import bare_words, finals, read, rows, said
+from tests.formats.reading import bare_words, finals, read, rows, said, transcript
 from tests.speech import STORIES
 
 each_vendor = pytest.mark.parametrize("vendor", m.VENDORS)
@@ -52,12 +52,43 @@ def test_times_are_seconds_and_each_word_comes_once(vendor):
 
 
 @each_vendor
-@pytest.mark.parametrize("first_length", [8.0, 290.0])
-def test_a_reconnect_carries_on_from_the_time_reached(vendor, first_length):
-    feed = vendor("one two", 1.0) + vendor("three four", first_length)
-    events = decode(feed + vendor("five six", 1.0, connection="two") + vendor("seven", 4.0, connection="two"))
-    assert said(events) == "one two three four five six seven"
-    assert finals(events)[-1].start == first_length + 1 + 4
+@pytest.mark.parametrize("count", [8, 58])
+def test_a_reconnect_carries_on_from_the_time_reached(vendor, count):
+    first = many_finals(vendor, count)
+    second = [vendor(f"new{n} speech{n} goes{n} on{n}", n * 5.0 + 1, connection="two") for n in range(12)]
+    lines = transcript(decode([message for final in first + second for message in final]))
+    spoken = " ".join(line.text for line in lines).split()
+    assert (len(spoken), spoken[count * 4], spoken[-1]) == ((count + 12) * 4, "new0", "on11")
+    assert lines[-1].end == pytest.approx(count * 5 - 3 + 58, abs=1)
+
+
+@pytest.mark.parametrize("vendor", [m.aws, m.google_v1, m.azure, m.vosk])
+def test_a_reconnect_with_no_id_and_a_quiet_opening_is_left_to_the_engine(vendor):
+    second = [vendor(f"new{n} speech{n} goes{n} on{n}", n * 2.0 + 22) for n in range(40)]
+    lines = transcript(decode([message for final in many_finals(vendor, 58) + second for message in final]))
+    assert (sum(line.words for line in lines), lines[-1].end) == (392, 287 + 80)
+
+
+def many_finals(vendor, count=40):
+    return [vendor(f"part{n} of{n} the{n} talk{n}", n * 5.0) for n in range(count)]
+
+
+@each_vendor
+def test_late_finals_are_no_reconnect(vendor):
+    finals = many_finals(vendor)
+    late = [*finals[:8], *finals[10:30], *finals[8:10], *finals[30:]]
+    lines = transcript(decode([message for final in late for message in final]))
+    assert sum(line.words for line in lines) == 160
+    assert lines[-1].end == 197
+    assert len({line.speaker for line in lines}) == 1
+
+
+@pytest.mark.parametrize("vendor", [m.deepgram, m.assemblyai, m.speechmatics, m.openai])
+def test_a_stray_time_moves_neither_later_speech_nor_the_next_connection(vendor):
+    finals = many_finals(vendor, 12)
+    finals[6] = vendor("far too far ahead", 3630.0)
+    feed = [message for final in finals for message in final] + vendor("back again", 1.0, connection="two")
+    assert transcript(decode(feed))[-1].end == 59
 
 
 @each_vendor

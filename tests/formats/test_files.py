@@ -244,17 +244,14 @@ def test_plain_text_has_turns_and_no_invented_times():
         ('{"text": "a", "start": 2, "end": 1}\n', "line 1: `end` is before `start`"),
         ('{"text": "a"}\n{"text": "b",\n{"text": "c"}\n', "line 2: JSON is malformed"),
         ('{"text": "a"}\n{"text": "b"', "line 2: the JSON is cut short"),
-        ('```json\n{\n "text": "a"\n}\n```\n', "line 1: JSON is malformed"),
         ('[\n{"text": "a"},\n{"text": 5}\n]', r"line 3: .*\$\.text"),
         (b'{"text": "caf\xe9"}\n', "line 1: .*UTF-8"),
         ('{"text": ' + "[" * 100_000, "nested too deeply"),
-        (cues("a", "b").replace("00:00:01,000 -->", "00:00:01 -->"), "line 6: a cue's times"),
+        (cues("a", "b").replace("00:00:01,000 -->", "00:0O:01 -->"), "line 6: a cue needs"),
         (CTM + "r 1 soon 0.5 word\n", "line 9: expected"),
-        (b"PK\x03\x04\0\0", "not text.*vtt, srt"),
-        ("<?xml version='1.0'?><tt/>", "not supported.*vtt, srt"),
         (gzip.compress(EVENTS.encode())[:-12], "file: Compressed file ended"),
     ],
-    ids=range(15),
+    ids=range(12),
 )
 def test_bad_input_names_its_line_and_cause(content, message):
     with pytest.raises(BadEvent, match=message):

@@ -1,106 +1,110 @@
-"""WebVTT and SRT, as input events."""
+"""Cues of any caption format, as input events: each word once, with its time and its speaker."""
 
 import html
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
 from segue.schemas.decode import parse_json
 from segue.schemas.errors import BadEvent
-from segue.schemas.inputs import InputEvent, Utterance, Word
-from segue.schemas.read.labels import recurring_labels, split_speaker, without_sounds
-from segue.schemas.read.sentences import Sentences
-from segue.schemas.times import STAMP, parse_stamp
+from segue.schemas.inputs import InputEvent
+from segue.schemas.read.labels import Names, split_speaker, without_dash
+from segue.schemas.read.source import printable
+from segue.schemas.read.stamps import CLOCK
+from segue.schemas.read.turns import Turns
+from segue.schemas.times import full_stamp, parse_stamp
 
-_TIMING_LIKE = re.compile(r"(?m)^[ \t]*-?\d[^\n>]{0,20}-->.*")
-_TIMING = re.compile(rf"\s*-?{STAMP}[ \t]*-->[ \t]*-?{STAMP}(?!\S)")
-_NO_SPEECH_BLOCK = re.compile(r"(?:NOTE|STYLE|REGION|WEBVTT)(?!\S)")
-_WORD_TIME = re.compile(f"<({STAMP})>")
+LATEST = 1e10
+_WORD_TIME = re.compile(f"<({CLOCK})>")
 _VOICE = re.compile(r"<v(?:\.[^\s<>]*)?\s([^<>]{1,200})>")
-_TAG = re.compile(r"<rt>[^<]*</rt>|</?[A-Za-z\d][^<>]*>")
+_TAG = re.compile(r"<rt>[^<]*</rt>|</?[A-Za-z\d][^<>]*>|\{\\[^{}]*\}")
+_HIGHLIGHT = re.compile(r"<(?:u|b|font)\b")
 # YouTube joins its rolling cues with others that last 10 ms.
 _BLINK = 0.011
+_JOINED = 0.5
 
 
 class Cue(NamedTuple):
     start: float
     end: float
     lines: list[str]
+    """In WebVTT's markup, which can hold all that the other formats say of voices and word times."""
 
 
-def read_vtt(text: str, stream: str) -> list[InputEvent]:
-    import webvtt
-
-    expected = _count_timings(text)
-    cues = [
-        Cue(parse_stamp(caption.start), parse_stamp(caption.end), caption.lines)
-        for caption in webvtt.from_string(_to_specification(text)).captions
-    ]
-    return _events(cues, expected, stream)
+def escaped(text: str) -> str:
+    return html.escape(text, quote=False)
 
 
-def read_srt(text: str, stream: str) -> list[InputEvent]:
-    import pysubs2
-
-    expected = _count_timings(text)
-    # The parser takes a last line of digits for the next cue's number, so give it one.
-    subtitles = pysubs2.SSAFile.from_string(f"{text}\n\n0\n", "srt", keep_html_tags=True)
-    cues = [Cue(line.start / 1000, line.end / 1000, line.plaintext.splitlines()) for line in subtitles]
-    return _events(cues, expected, stream)
+def voice(name: str | None) -> str:
+    return f"<v {escaped(name)[:200]}>" if name else ""
 
 
-def _count_timings(text: str) -> int:
-    """Both parsers pass over a cue whose times are damaged, which would lose its speech."""
-    timings = list(_TIMING_LIKE.finditer(text))
-    for timing in timings:
-        if not _TIMING.match(timing[0]):
-            line = text.count("\n", 0, timing.start()) + 1
-            raise BadEvent(f"line {line}: a cue's times must look like 00:01:02.500 --> 00:01:04.000")
-    return len(timings)
+def word_time(seconds: float) -> str:
+    return f"<{full_stamp(round(seconds * 1000))}>"
 
 
-def _to_specification(text: str) -> str:
-    """Mend what YouTube and Teams write, and the parser would pass over."""
-    lines = ["WEBVTT"]
-    skipping, opens_block = True, False
-    for line, following in pairwise([*text.split("\n"), ""]):
-        if _TIMING.match(line):
-            stamps = [match[0].replace(",", ".") for match in re.finditer(f"-?{STAMP}", line)][:2]
-            lines += ["", " --> ".join("0:0.0" if stamp[0] == "-" else stamp for stamp in stamps)]
-            skipping = False
-        elif line.strip():
-            # Any block that is no comment, style or cue id is the rest of the cue before it.
-            if opens_block and len(lines) > 1:
-                skipping = bool(_NO_SPEECH_BLOCK.match(line) or _TIMING.match(following))
-            if not skipping:
-                lines.append(line.replace("-->", "--&gt;"))
-        opens_block = not line.strip() and not (line and "-->" in lines[-1])
-    return "\n".join(lines)
+def cue_events(cues: Iterable[Cue], stream: str) -> list[InputEvent]:
+    ordered = sorted(cues, key=lambda cue: cue.start)
+    if any(not 0 <= time <= LATEST for cue in ordered for time in cue[:2]):
+        raise BadEvent("a cue's time is out of range")
+    ordered = _without_growth(list(_without_highlights(ordered)))
+    if _rolls(ordered):
+        ordered = list(_new_lines(ordered))
+    voiced = any(_VOICE.search(line) for cue in ordered for line in cue.lines)
+    pieces = [(cue, piece, *_voice_and_text(piece.lines[0])) for cue in ordered for piece in _pieces(cue)]
+    names = Names()
+    if not voiced:
+        names.learn(text for cue, piece, _, text in pieces if piece.start == cue.start or ":" in text)
+    turns = Turns(stream, names)
+    for cue, piece, name, text in pieces:
+        # Some tools name the speaker only where it changes; a cue with no voice tag is nobody's.
+        if name is not None or (voiced and piece.start == cue.start):
+            turns.speaker = name
+        whole = None if piece[:2] == cue[:2] else False
+        turns.add(without_dash(text), piece.start, piece.end, whole=whole, named=name is not None)
+    return turns.take()
 
 
-def _events(cues: list[Cue], expected: int, stream: str) -> list[InputEvent]:
-    if len(cues) < expected:
-        raise BadEvent(f"only {len(cues)} of the file's {expected} cues can be read")
-    cues.sort(key=lambda cue: cue.start)
-    if _rolls(cues):
-        cues = list(_new_lines(cues))
-    names = recurring_labels([_plain(cue.lines[0]) for cue in cues if cue.lines])
-    voiced = any(_VOICE.search(line) for cue in cues for line in cue.lines)
-    sentences = Sentences()
-    events: list[InputEvent] = []
-    speaker = None
+def _without_highlights(cues: list[Cue]) -> Iterator[Cue]:
+    """Join the cues that show one line again and again, each time with the next word marked."""
+    held: Cue | None = None
+    marked = -1
     for cue in cues:
-        for piece in _pieces(cue):
-            name, text = _speaker_and_text(piece.lines[0], None if voiced else names)
-            # Some tools name the speaker only where it changes; a cue with no voice tag is nobody's.
-            if name is not None or (voiced and piece.start == cue.start):
-                speaker = name
-            if text := without_sounds(text):
-                kind = Utterance if sentences.is_whole(text, speaker) and piece[:2] == cue[:2] else Word
-                end = max(piece.start, piece.end)
-                events.append(kind(text, round(piece.start, 3), round(end, 3), speaker, stream=stream))
-    return events
+        text = " ".join(cue.lines)
+        mark = _HIGHLIGHT.search(text)
+        place = len(_plain(text[: mark.start()])) if mark else -1
+        moves_on = place > marked if mark else marked >= 0
+        if held is not None and moves_on and cue.start - held.end < _JOINED and _shown(cue) == _shown(held):
+            held, marked = held._replace(end=max(held.end, cue.end)), max(marked, place)
+            continue
+        if held is not None:
+            yield held
+        held, marked = cue, place
+    if held is not None:
+        yield held
+
+
+def _without_growth(cues: list[Cue]) -> list[Cue]:
+    """Join the cues of a line that is shown as it is typed."""
+    texts = [" ".join(_shown(cue)) for cue in cues]
+    grows = [
+        0 < len(before) < len(text) and text.startswith(before) and cue.start - earlier.end < _JOINED
+        for (before, text), (earlier, cue) in zip(pairwise(texts), pairwise(cues), strict=True)
+    ]
+    typed = sum(
+        grew and len(a.lines) == len(b.lines) for grew, (a, b) in zip(grows, pairwise(cues), strict=True)
+    )
+    if (
+        typed < 2
+        or typed * 2 < len(cues)
+        or any(_WORD_TIME.search(line) for cue in cues for line in cue.lines)
+    ):
+        return cues
+    joined = cues[:1]
+    for cue, grew in zip(cues[1:], grows, strict=True):
+        joined.append(cue._replace(start=joined.pop().start) if grew else cue)
+    return joined
 
 
 def _rolls(cues: list[Cue]) -> bool:
@@ -139,22 +143,19 @@ def _shown(cue: Cue) -> list[str]:
 def _pieces(cue: Cue) -> Iterator[Cue]:
     """Cut a cue at its word times, or else where a line names another speaker. Each piece has one line."""
     parts = _WORD_TIME.split(" ".join(cue.lines))
+    turns: list[list[str]] = []
     if len(parts) > 1:
-        texts, starts = parts[:1], [cue.start]
+        turns, starts = [parts[:1]], [cue.start]
         for stamp, text in zip(parts[1::2], parts[2::2], strict=True):
-            if _within_word(texts[-1], text):
-                texts[-1] += text
+            if _within_word(turns[-1][-1], text):
+                turns[-1].append(text)
             else:
-                texts.append(text)
+                turns.append([text])
                 starts.append(parse_stamp(stamp))
+        texts = ["".join(turn) for turn in turns]
     else:
-        turns: list[list[str]] = []
         for line in cue.lines:
-            if (
-                not turns
-                or _VOICE.match(line)
-                or (line.startswith(("-", ">>", "[")) and split_speaker(line)[0])
-            ):
+            if not turns or _VOICE.match(line) or _opens_turn(_plain(line)):
                 turns.append([])
             turns[-1].append(line)
         texts = [" ".join(turn) for turn in turns]
@@ -163,23 +164,26 @@ def _pieces(cue: Cue) -> Iterator[Cue]:
         yield Cue(start, end, [text])
 
 
+def _opens_turn(line: str) -> bool:
+    name = split_speaker(line)[0]
+    return without_dash(line) != line or (name is not None and (line[0] == "[" or name.isupper()))
+
+
 def _within_word(before: str, after: str) -> bool:
     """Karaoke captions time each syllable."""
     edge = _TAG.sub("", before[-200:])[-1:] + _TAG.sub("", after)[:1]
     return len(edge) == 2 and edge.isascii() and edge.isalpha()
 
 
-def _speaker_and_text(line: str, names: set[str] | None) -> tuple[str | None, str]:
+def _voice_and_text(line: str) -> tuple[str | None, str]:
     if line.startswith("{") and '"spokenText"' in line:
         # Microsoft Graph's `metadataContent` form.
         content = parse_json(line)
-        return str(content.get("speakerName") or "")[:200] or None, str(content.get("spokenText") or "")
-    text = _plain(line).removeprefix("- ")
-    if names is not None:
-        return split_speaker(text, names)
-    voice = _VOICE.search(line)
-    return _plain(voice[1]) if voice else None, text
+        name = printable(str(content.get("speakerName") or ""))
+        return name[:200] or None, printable(str(content.get("spokenText") or ""))
+    named = _VOICE.search(line)
+    return _plain(named[1]) if named else None, _plain(line)
 
 
 def _plain(line: str) -> str:
-    return " ".join(html.unescape(_TAG.sub("", line)).split())
+    return " ".join(printable(html.unescape(_TAG.sub("", line))).split())

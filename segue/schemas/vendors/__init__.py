@@ -16,17 +16,28 @@ from segue.schemas.vendors import (
     aws,
     azure,
     deepgram,
+    elevenlabs,
+    gladia,
     google,
+    livekit,
     openai,
+    pipecat,
+    soniox,
     speechmatics,
     vosk,
     whisper,
+    whisperlive,
 )
+from segue.schemas.vendors.fragments import release
 from segue.schemas.vendors.timeline import place
 
+# Those that recognise the least come first.
 _READERS = {
     module.__name__.rpartition(".")[2]: module
-    for module in (speechmatics, deepgram, assemblyai, openai, aws, google, azure, vosk, whisper)
+    for module in (
+        *(whisperlive, speechmatics, deepgram, assemblyai, openai, aws, google, azure),
+        *(elevenlabs, gladia, soniox, livekit, pipecat, vosk, whisper),
+    )
 }
 
 
@@ -54,6 +65,11 @@ def read(vendor: str, message: dict[str, Any], stream: str, state: FeedState) ->
         raise BadEvent("the JSON is nested too deeply") from error
     state.vendor = vendor
     return place(phrases, stream, state)
+
+
+def finish(stream: str, state: FeedState) -> list[InputEvent]:
+    """The final speech that was waiting for a message which will not come."""
+    return place(release(state), stream, state)
 
 
 def _is_housekeeping(message: dict[str, Any]) -> bool:

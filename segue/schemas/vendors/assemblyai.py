@@ -37,12 +37,19 @@ class _Silence(Struct):
     end_ms: Milliseconds
 
 
-class _Batch(Struct):
+class _Passage(Struct):
     words: list[_Word]
+    speaker: Label = None
 
 
 def recognises(message: dict[str, Any]) -> bool:
-    return message.get("type") in _TYPES or _is_v2(message) or ("audio_url" in message and "words" in message)
+    return (
+        message.get("type") in _TYPES
+        or _is_v2(message)
+        or ("audio_url" in message and "words" in message)
+        or _is_passage(message)
+        or bool(_passages(message))
+    )
 
 
 def read(message: dict[str, Any], state: FeedState) -> list[Phrase]:
@@ -56,8 +63,34 @@ def read(message: dict[str, Any], state: FeedState) -> list[Phrase]:
         case "Silence":
             return [Phrase("", end=convert(message, _Silence).end_ms / 1000)]
         case None:
-            return in_time_order(from_tokens(_tokens(convert(message, _Batch).words)))
+            passages = [message] if message.get("words") else _passages(message)
+            tokens = [
+                token._replace(speaker=passage.speaker) if token.speaker is None else token
+                for passage in convert(passages, list[_Passage])
+                for token in _tokens(passage.words)
+            ]
+            return in_time_order(from_tokens(tokens))
     return []
+
+
+def _is_passage(value: Any) -> bool:
+    """An utterance, a sentence or a paragraph. Whisper's segments have the same fields, in seconds."""
+    words = value.get("words") if isinstance(value, dict) else None
+    return (
+        isinstance(words, list)
+        and bool(words)
+        and "confidence" in value
+        and "stream" not in value
+        and all(
+            isinstance(one, dict) and "text" in one and type(one.get("start")) is type(one.get("end")) is int
+            for one in (value, *words)
+        )
+    )
+
+
+def _passages(message: dict[str, Any]) -> list[Any]:
+    lists = (message.get(key) for key in ("utterances", "sentences", "paragraphs"))
+    return next((found for found in lists if isinstance(found, list) and found and _is_passage(found[0])), [])
 
 
 def _is_v2(message: dict[str, Any]) -> bool:

@@ -5,7 +5,9 @@ from typing import Annotated, Any
 
 from msgspec import Meta, convert
 
+from segue.schemas.errors import BadEvent
 from segue.schemas.feed_state import FeedState
+from segue.schemas.vendors.failures import failure
 from segue.schemas.vendors.phrases import (
     Flattened,
     Label,
@@ -25,6 +27,8 @@ class _Parts(Flattened):
 
 _Duration = Annotated[str, Meta(pattern=r"^\d{1,9}(\.\d{1,9})?s$")] | _Parts | None
 _NO_SPEECH_KEYS = ("speechEventType", "speech_event_type", "totalBilledTime", "total_billed_time")
+_RESULT_KEYS = ("alternatives", "isfinal", "resultendtime", "resultendoffset", "languagecode")
+_FILE_KEYS = ("inlineresult", "cloudstorageresult", "transcript", "uri", "error")
 
 
 class _Word(Flattened):
@@ -39,7 +43,7 @@ class _Word(Flattened):
 
 class _Alternative(Flattened):
     transcript: str = ""
-    confidence: float = 0.0
+    confidence: float | None = None
     words: Sequence[_Word] = ()
 
 
@@ -65,25 +69,66 @@ class _Response(Flattened):
 
 
 def recognises(message: dict[str, Any]) -> bool:
-    return "text" not in message and (
-        isinstance(message.get("results"), list) or any(key in message for key in _NO_SPEECH_KEYS)
-    )
+    results = message.get("results")
+    if "text" in message:
+        return False
+    if isinstance(results, dict):
+        return bool(results) and all(
+            "://" in uri and _has_any(file, _FILE_KEYS) for uri, file in results.items()
+        )
+    if isinstance(results, list) and (not results or results[0] == {} or _has_any(results[0], _RESULT_KEYS)):
+        return True
+    return any(key in message for key in _NO_SPEECH_KEYS)
 
 
 def read(message: dict[str, Any], state: FeedState) -> list[Phrase]:
+    if isinstance(files := message.get("results"), dict):
+        return _read_files([flatten_keys(file) for file in files.values()])
     results = convert(flatten_keys(message), _Response, strict=False).results
     if any(result.is_final is not None or result.stability is not None for result in results):
         state.flags_finals = True
-    # Protobuf leaves out a false `isFinal`, but only finals and batch results have a confidence.
-    elif not state.flags_finals and (
-        any(result.best.confidence for result in results)
-        or sum(bool(result.best.words) for result in results) > 1
-    ):
+    elif results and not state.flags_finals and _is_batch(results, message):
         return _read_batch(results)
     phrases = [_final(result) for result in results if result.is_final]
     if interim := [result for result in results if not result.is_final]:
         text = "".join(result.best.transcript for result in interim)
         phrases.append(Phrase(text, end=interim[-1].end, final=False, channel=_channel(interim[-1])))
+    return phrases
+
+
+def _has_any(value: Any, keys: tuple[str, ...]) -> bool:
+    return isinstance(value, dict) and any(key.replace("_", "").lower() in keys for key in value)
+
+
+def _is_batch(results: Sequence[_Result], message: dict[str, Any]) -> bool:
+    """Protobuf leaves out a false `isFinal`, so a partial is told by what it lacks.
+
+    It has no words and no confidence, not even one of zero, and its pieces all end at one time.
+    """
+    ends = {result.end for result in results}
+    billed = _has_any(message, ("totalbilledtime",)) or _has_any(
+        message.get("metadata"), ("totalbilledduration",)
+    )
+    detailed = any(result.best.words or result.best.confidence is not None for result in results)
+    return detailed or billed or len(ends) > 1 or (len(results) > 1 and ends == {None})
+
+
+def _read_files(files: list[dict[str, Any]]) -> list[Phrase]:
+    """The recordings of a `BatchRecognizeResponse`, one after the other."""
+    phrases: list[Phrase] = []
+    for file in files:
+        inline = file.get("inlineresult")
+        transcript = (inline.get("transcript") if isinstance(inline, dict) else None) or file.get(
+            "transcript"
+        )
+        results = convert(transcript or {}, _Response, strict=False).results
+        shift = max((phrase.end or 0.0 for phrase in phrases), default=0.0)
+        phrases += [phrase.later_by(shift) for phrase in (_read_batch(results) if results else ())]
+    if not phrases:
+        if error := next(filter(None, map(failure, files)), None):
+            raise error
+        if any(file.get("cloudstorageresult") or file.get("uri") for file in files):
+            raise BadEvent("google: the transcript is in Cloud Storage: fetch the file that `uri` names")
     return phrases
 
 

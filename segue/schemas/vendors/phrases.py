@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Annotated, Any, NamedTuple
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from segue.schemas.inputs import Name
 from segue.schemas.words import close_up, split_words
@@ -51,6 +52,13 @@ class Phrase(Struct, gc=False):
             self.start = starts[0]
         if self.end is None:
             self.end = max((token.end for token in self.tokens if token.end is not None), default=None)
+
+    def later_by(self, seconds: float) -> "Phrase":
+        def moved(time: float | None) -> float | None:
+            return None if time is None else time + seconds
+
+        tokens = [Token(text, moved(start), moved(end), speaker) for text, start, end, speaker in self.tokens]
+        return replace(self, start=moved(self.start), end=moved(self.end), tokens=tokens)
 
 
 class Flattened(Struct, rename=lambda name: name.replace("_", "")):

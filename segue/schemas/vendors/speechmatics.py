@@ -20,7 +20,7 @@ class _Alternative(Struct):
 class _Item(Struct):
     start_time: Time
     end_time: Time
-    alternatives: list[_Alternative] = []
+    alternatives: list[_Alternative] | None = None
     channel: Name | None = None
 
 
@@ -48,11 +48,20 @@ def recognises(message: dict[str, Any]) -> bool:
     name = message.get("message")
     if isinstance(name, str):
         return _MESSAGE_NAME.fullmatch(name) is not None
-    return "format" in message and "metadata" in message and "results" in message
+    return "metadata" in message and "results" in message and ("format" in message or _is_sdk_result(message))
+
+
+def _is_sdk_result(message: dict[str, Any]) -> bool:
+    """The SDK's `TranscriptResult` has a flag in place of the message's name."""
+    metadata = message.get("metadata")
+    return isinstance(metadata, dict) and "transcript" in metadata
 
 
 def read(message: dict[str, Any], state: FeedState) -> list[Phrase]:
-    match name := message.get("message"):
+    name = message.get("message")
+    if name is None and _is_sdk_result(message):
+        name = "AddPartialTranscript" if message.get("is_final") is False else "AddTranscript"
+    match name:
         case "AddTranscript" | "AddPartialTranscript":
             transcript = convert(message, _Transcript)
             metadata = transcript.metadata
@@ -79,5 +88,5 @@ def _tokens(items: list[_Item]) -> list[Token]:
     return [
         Token(best.content, item.start_time, item.end_time, best.speaker)
         for item in items
-        for best in item.alternatives[:1]
+        for best in (item.alternatives or [])[:1]
     ]

@@ -1,19 +1,23 @@
-"""Puts a vendor's phrases on their stream's clock, each once."""
+"""Puts a vendor's phrases on their stream's clock, by the connection that each belongs to.
+
+A new connection shows by its id, or else by a second transcript of the clock's first seconds. Any other
+step back is left as it is: the engine tells a restart from late speech.
+"""
 
 from segue.schemas.feed_state import Connection, FeedState
 from segue.schemas.inputs import InputEvent, Tick, Utterance, Word
 from segue.schemas.vendors.phrases import Label, Phrase, known_speaker, letters, timed_words
 
-# Overlapping speakers step back by less than this; a reconnect steps back by more, or to the very start.
-RESET_STEP = 20.0
-NEAR_ZERO = 5.0
 MAX_CHANNELS = 64
+OPENING_SECONDS = 15.0
+OPENING_FINALS = 16
+# Speakers who overlap step back by less than this.
+_OVERLAP = 2.5
 
 
 def place(phrases: list[Phrase], stream: str, state: FeedState) -> list[InputEvent]:
     """The input events of one message's phrases."""
     events: list[InputEvent] = []
-    first = True
     for phrase in phrases:
         if not phrase.final:
             if not _is_stale(phrase, state.connection) and (phrase.text or state.partial_pending):
@@ -22,9 +26,9 @@ def place(phrases: list[Phrase], stream: str, state: FeedState) -> list[InputEve
                 state.partial_pending = bool(phrase.text)
             continue
         if letters(phrase.text) and _is_new(phrase, state):
-            if first and _steps_back(phrase, state.connection):
-                state.restart_clock()
-            first = False
+            if not events and _opens_again(phrase, state.connection):
+                reached = max(end for _, end in state.connection.latest.values()) + state.connection.shift
+                state.reconnect(min(reached, state.reached))
             events += _speech(phrase, stream, state.connection)
             _note_span(phrase, state.connection)
         else:
@@ -37,7 +41,7 @@ def place(phrases: list[Phrase], stream: str, state: FeedState) -> list[InputEve
                 events.append(Tick(_moved(phrase.end, state.connection.shift), stream=stream))
         state.partial_pending = False
         if phrase.end is not None:
-            state.reached = max(state.reached, phrase.end + state.connection.shift)
+            state.reach(phrase.end + state.connection.shift)
     return events
 
 
@@ -88,16 +92,22 @@ def _is_stale(partial: Phrase, connection: Connection) -> bool:
     return latest is not None and partial.end is not None and latest[0] <= partial.end <= latest[1]
 
 
-def _steps_back(phrase: Phrase, connection: Connection) -> bool:
-    latest = connection.latest.get(phrase.channel)
-    if latest is None or phrase.end is None:
+def _opens_again(phrase: Phrase, connection: Connection) -> bool:
+    """A recogniser gives each stretch of its sound once, and a late final falls where it had given none."""
+    start, end, latest = phrase.start, phrase.end, connection.latest.get(phrase.channel)
+    if connection.id or start is None or end is None or latest is None or start > latest[0] - _OVERLAP:
         return False
-    if phrase.start is None:
-        return phrase.end < latest[1]
-    return phrase.end < latest[0] - RESET_STEP or phrase.start < min(NEAR_ZERO, latest[0] - NEAR_ZERO / 2)
+    return any(
+        channel == phrase.channel
+        and min(end, until) - max(start, since) > min(end - start, until - since) / 3
+        for channel, since, until in connection.opening
+    )
 
 
 def _note_span(phrase: Phrase, connection: Connection) -> None:
+    early = phrase.start is not None and phrase.start < OPENING_SECONDS
+    if early and phrase.end is not None and len(connection.opening) < OPENING_FINALS:
+        connection.opening.append((phrase.channel, phrase.start or 0.0, phrase.end))
     if phrase.end is not None and (
         phrase.channel in connection.latest or len(connection.latest) < MAX_CHANNELS
     ):

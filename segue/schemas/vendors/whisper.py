@@ -6,8 +6,8 @@ from typing import Any
 from msgspec import Struct, convert, field
 
 from segue.schemas.feed_state import FeedState
-from segue.schemas.read.labels import without_sounds
 from segue.schemas.read.sentences import Sentences
+from segue.schemas.read.sounds import without_sounds
 from segue.schemas.vendors.phrases import Label, Milliseconds, Phrase, Time, Token
 
 # Whisper's own test for text that it made up in silence.

@@ -1,0 +1,149 @@
+"""CSV and TSV, as input events."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from segue.schemas.errors import BadEvent
+from segue.schemas.inputs import InputEvent
+from segue.schemas.read.damage import Damage
+from segue.schemas.read.records import fields_of, record_events
+from segue.schemas.read.stamps import parse_time
+
+_DELIMITERS = "\t,;|"
+_TITLE_ROWS = 12
+_NUMBER = re.compile(r"[-+$€£]?\d[\d.,:/ T-]*%?")
+_HEADING = re.compile(r"[^\W\d][\w ()/.#%:-]{0,39}(?<![.:])|#|")
+_WHISPERS_HEADER = ["start", "end", "text"]
+
+
+class Table(NamedTuple):
+    delimiter: str
+    skipped: int
+    """The lines above the first row of data."""
+    columns: list[str]
+
+
+def find_table(head: str) -> Table | None:
+    """How a text is a table, if it is one. Its columns need not hold speech."""
+    lines = head.split("\n")[:60]
+    for delimiter in _DELIMITERS:
+        for number, line in enumerate(lines[:_TITLE_ROWS]):
+            cells = _cells(line, delimiter)
+            if (
+                len(fields := fields_of(tuple(cells))) > 1
+                and "text" in fields
+                and all(map(_HEADING.fullmatch, cells))
+            ):
+                return Table(delimiter, number + 1, cells)
+    for delimiter in _DELIMITERS:
+        rows = [_cells(line, delimiter) for line in lines[: max(2, len(lines) - 1)] if line.strip()]
+        if len(rows) < 2 or len(rows[0]) < 2 or any(len(row) != len(rows[0]) for row in rows):
+            continue
+        if all(map(_HEADING.fullmatch, rows[0])) and _are_columns(rows[0], rows[1:], lines, delimiter):
+            first = next(number for number, line in enumerate(lines) if line.strip())
+            return Table(delimiter, first + 1, rows[0])
+        if columns := _unnamed_columns(rows, delimiter):
+            return Table(delimiter, 0, columns)
+    return None
+
+
+def read_table(text: str, stream: str, damage: Damage) -> list[InputEvent]:
+    table = find_table(text[:20_000])
+    if table is None:
+        raise BadEvent(
+            "this is no table: its first row must name the columns, such as `start,end,speaker,text`"
+        )
+    if "text" not in fields_of(tuple(table.columns)):
+        raise BadEvent(
+            f"this seems to be a table of {len(table.columns)} columns, with no text column: "
+            "if one holds the speech, name it `text` in the first row"
+        )
+    # Whisper writes milliseconds, and quotes nothing.
+    whisper = table.delimiter == "\t" and table.columns[:2] + table.columns[-1:] == _WHISPERS_HEADER
+    rows = list(_rows(text, table, damage))
+    whole_numbers = all(row["start"].isdigit() for _, row in rows) if whisper else False
+    slow = whole_numbers and any(len(row["end"]) > 3 for _, row in rows[:3])
+    return record_events(rows, stream, damage, 1000.0 if slow else None)
+
+
+def _rows(text: str, table: Table, damage: Damage) -> Iterator[tuple[int, dict[str, str]]]:
+    body = "".join(text.split("\n", table.skipped)[table.skipped :])
+    # Tools that write tabs mostly quote nothing, so a line of speech may open with a quote that never closes.
+    quoted = table.delimiter != "\t" or not re.search(
+        r'(?m)(?:^|\t)"(?:[^"\t\n]|"")*(?:"[^"\t\n]|\n\d)', body
+    )
+    reader = csv.reader(
+        io.StringIO(body),
+        delimiter=table.delimiter,
+        skipinitialspace=table.delimiter != "\t",
+        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+    )
+    width, at = len(table.columns), table.columns.index(fields_of(tuple(table.columns))["text"].key)
+    try:
+        for cells in reader:
+            line = table.skipped + reader.line_num
+            if (
+                not any(cell.strip(" -:") for cell in cells)
+                or [cell.strip() for cell in cells] == table.columns
+            ):
+                continue
+            if len(cells) <= at:
+                damage.note(f"expected {width} columns", line)
+                continue
+            if len(cells) > width and at == width - 1:
+                cells[at:] = [(table.delimiter + " ").join(filter(None, cells[at:]))]
+            yield line, dict(zip(table.columns, [*cells, *[""] * width], strict=False))
+    except csv.Error as error:
+        damage.note(error, table.skipped + reader.line_num)
+    if (
+        quoted
+        and body.count('"') % 2
+        and re.search(rf'(?:\n|[{table.delimiter}] ?)"[^"]*\Z', body[-200_000:])
+    ):
+        damage.note("a quote is never closed", text.rstrip().count("\n") + 1)
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    return [
+        cell.strip()
+        for cell in next(
+            csv.reader([line[:20_000]], delimiter=delimiter, skipinitialspace=delimiter != "\t"), []
+        )
+    ]
+
+
+def _are_columns(header: list[str], rows: Sequence[list[str]], lines: list[str], delimiter: str) -> bool:
+    """Speech too can have as many commas on each line, but with spaces after them, and few numbers."""
+    numeric = any(all(_NUMBER.fullmatch(cell) for cell in column) for column in zip(*rows, strict=True))
+    tight = not any(f"{delimiter} " in line for line in lines[:1])
+    short = all(len(cell.split()) <= 3 for cell in header)
+    spoken = delimiter in "\t|" and len(header) == 2 and any(len(row[1].split()) > 3 for row in rows)
+    return short and (numeric or (tight and not spoken and (len(header) > 2 or len(rows) > 1)))
+
+
+def _unnamed_columns(rows: Sequence[list[str]], delimiter: str) -> list[str] | None:
+    """Name the columns of a table with no header by what they hold."""
+    columns = list(zip(*rows, strict=True))
+    times = [
+        all(_NUMBER.fullmatch(cell) or parse_time(cell) is not None for cell in column) for column in columns
+    ]
+    if all(times):
+        return [f"column {number}" for number in range(len(columns))]
+    timed = [index for index, is_time in enumerate(times) if is_time]
+    clocks = any(":" in columns[index][0] for index in timed)
+    if len(timed) not in (1, 2) or len(columns) - len(timed) > 2 or (clocks and delimiter in "\t|"):
+        return None
+    if not clocks and len(timed) == 1:
+        return None
+    others = sorted(set(range(len(columns))) - set(timed), key=lambda index: -sum(map(len, columns[index])))
+    if not any(" " in cell for cell in columns[others[0]]) or all(
+        _NUMBER.match(cell) for cell in columns[others[0]]
+    ):
+        return None
+    names = dict(zip(timed, ("start", "end"), strict=False)) | dict(
+        zip(others, ("text", "speaker"), strict=False)
+    )
+    return [names[index] for index in range(len(columns))]
