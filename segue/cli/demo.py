@@ -49,7 +49,10 @@ def demo(
     if web:
         from segue.web import Settings, run
 
-        run(options, Settings(port=port, demo_speed=PAGE_SPEED if speed is None else speed))
+        run(
+            options,
+            Settings(port=port, demo_speed=PAGE_SPEED if speed is None else speed, writer=writer_options),
+        )
         return
     printer = Printer(
         output_format or ("events" if extras else "table"),

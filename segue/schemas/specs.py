@@ -1,7 +1,7 @@
 """JSON Schemas, AsyncAPI and OpenAPI, made from the event types: `python -m segue.schemas.specs FOLDER`."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, get_args
 
@@ -10,8 +10,10 @@ import msgspec
 from segue.schemas import api
 from segue.schemas.chapters import FORMATS
 from segue.schemas.formats import FILE_FORMATS
-from segue.schemas.inputs import Granularity, InputEvent, Profile
-from segue.schemas.outputs import Boundary, Notice, Score, Segment
+from segue.schemas.inputs import Granularity, InputEvent, Profile, Speaker
+from segue.schemas.lines import Line
+from segue.schemas.outputs import Boundary, Hint, Kind, Notice, Score, Segment
+from segue.schemas.summaries import Summary
 
 Json = dict[str, Any]
 
@@ -20,6 +22,14 @@ _DIALECT = "https://json-schema.org/draft/2020-12/schema"
 _COMPONENT = "#/components/schemas/{name}"
 _TEXT = {"type": "string"}
 _NUMBER = {"type": "integer", "minimum": 0}
+_EVENTS = {
+    "input": InputEvent,
+    "boundary": Boundary,
+    "segment": Segment,
+    "hint": Hint,
+    "summary": Summary,
+    "score": Score,
+}
 _CLOUDEVENTS = {
     "type": "object",
     "description": "CloudEvents 1.0, in binary mode.",
@@ -41,21 +51,29 @@ def _schemas(types: Mapping[str, Any], template: str) -> tuple[Json, Json]:
     return dict(zip(types, schemas, strict=True)), definitions
 
 
+def _listing(choices: Iterable[str]) -> Json:
+    return {"type": "array", "items": {"enum": list(choices)}}
+
+
 def json_schema(kind: Any) -> Json:
     schemas, definitions = _schemas({"event": kind}, "#/$defs/{name}")
     return {"$schema": _DIALECT, **schemas["event"], "$defs": definitions}
 
 
 def asyncapi() -> Json:
-    kinds = {"input": InputEvent, "boundary": Boundary, "segment": Segment, "score": Score}
-    payloads, definitions = _schemas(kinds | {"notice": Notice, "error": api.Problem}, _COMPONENT)
+    others = {"notice": Notice, "line": Line, "speaker": Speaker, "error": api.Problem}
+    payloads, definitions = _schemas(_EVENTS | others, _COMPONENT)
+    viewed = [*api.USUAL_TYPES, *api.EXTRA_TYPES.values()]
     # name: (address, server, the messages that Segue receives, those that it sends)
     channels: dict[str, tuple[str, str, list[str], list[str]]] = {
         "events": ("asr.events", "kafka", ["input"], []),
         "boundaries": ("topic.boundaries", "kafka", [], ["boundary"]),
         "segments": ("topic.segments", "kafka", [], ["segment"]),
+        "hints": ("topic.hints", "kafka", [], ["hint"]),
+        "summaries": ("topic.summaries", "kafka", [], ["summary"]),
         "scores": ("topic.scores", "kafka", [], ["score"]),
-        "live": ("/api/live", "web", ["input"], ["boundary", "segment", "notice", "error"]),
+        "live": ("/api/live", "web", ["input"], [*(name for name in viewed if name != "speaker"), "error"]),
+        "viewer": ("/api/streams/{stream}/events", "web", [], viewed),
     }
 
     def message(name: str, server: str) -> Json:
@@ -77,6 +95,7 @@ def asyncapi() -> Json:
                 "address": address,
                 "servers": [{"$ref": f"#/servers/{server}"}],
                 "messages": {name: message(name, server) for name in received + sent},
+                **({"parameters": {"stream": {"description": "The stream's id."}}} if "{" in address else {}),
             }
             for channel, (address, server, received, sent) in channels.items()
         },
@@ -102,6 +121,9 @@ def openapi() -> Json:
             "chapters": list[Segment],
             "transcript": api.Progress,
             "upload": list[api.StreamDetail],
+            "edit": api.StreamDetail,
+            "undo": api.StreamDetail,
+            "change": api.Edit,
             "error": api.Problem,
         },
         _COMPONENT,
@@ -110,10 +132,10 @@ def openapi() -> Json:
     def operation(name: str, summary: str, query: Json, status: str = "200", in_stream: bool = True) -> Json:
         parameters = [{"name": key, "in": "query", "schema": schema} for key, schema in query.items()]
         path = [{"name": "stream", "in": "path", "required": True, "schema": _TEXT}] if in_stream else []
-        responses = {
-            code: {"description": description, "content": {"application/json": {"schema": answers[answer]}}}
-            for code, description, answer in ((status, summary, name), ("4XX", "A refusal.", "error"))
-        }
+        responses: Json = {status: {"description": summary}, "4XX": {"description": "A refusal."}}
+        for code, answer in ((status, name), ("4XX", "error")):
+            if answer in answers:
+                responses[code]["content"] = {"application/json": {"schema": answers[answer]}}
         return {
             "operationId": name,
             "summary": summary,
@@ -124,22 +146,43 @@ def openapi() -> Json:
     chapters = operation(
         "chapters",
         "The chapters so far: segments, or a file of a `format`.",
-        {"format": {"enum": list(FORMATS)}},
+        {"format": {"enum": [*FORMATS, api.TRAINING]}, "skip": _listing(get_args(Kind))},
     )
     chapters["responses"]["200"]["content"] |= {
         form.media_type: {"schema": _TEXT} for form in FORMATS.values()
-    }
+    } | {"application/jsonl": {"schema": _TEXT}}
     upload_query = {
         "name": _TEXT,
-        "from": {"enum": list(FILE_FORMATS)},
+        "from": {"enum": [*FILE_FORMATS, "audio"]},
+        "wait": {"type": "boolean", "default": True},
         "profile": {"enum": list(get_args(Profile))},
         "granularity": {"enum": list(get_args(Granularity))},
         "language": _TEXT,
+        "pace": {"type": "number", "minimum": 1},
+        "agenda": {"type": "array", "items": _TEXT},
+        "glossary": {"type": "array", "items": _TEXT},
     }
     upload = operation(
-        "upload", "Chapter a transcript. It shows as an ended stream.", upload_query, "201", False
+        "upload",
+        "Chapter a transcript or a recording. It shows as an ended stream.",
+        upload_query,
+        "201",
+        False,
     )
     upload["requestBody"] = {"required": True, "content": {"application/octet-stream": {}}}
+    upload["responses"]["202"] = upload["responses"]["201"] | {
+        "description": "With `wait=false`: it has begun."
+    }
+    edit = operation("edit", "Change the chapters.", {"epoch": _NUMBER})
+    edit["requestBody"] = {"required": True, "content": {"application/json": {"schema": answers["change"]}}}
+    events = operation(
+        "events",
+        "Follow a stream. AsyncAPI describes the events.",
+        {"with": _listing(api.EXTRA_TYPES), "after": _TEXT},
+    )
+    events["responses"]["200"]["content"] = {"text/event-stream": {}}
+    corrections = operation("corrections", "Every edited stream, for `segue train`.", {}, in_stream=False)
+    corrections["responses"]["200"]["content"] = {"application/zip": {}}
     offsets = {"lines_from": _NUMBER, "scores_from": _NUMBER}
     listing = {"search": _TEXT, "limit": _NUMBER}
     return {
@@ -154,12 +197,23 @@ def openapi() -> Json:
             "/api/streams": {
                 "get": operation("streams", "The streams, open ones first.", listing, in_stream=False)
             },
-            "/api/streams/{stream}": {"get": operation("stream", "The current topic and the chapters.", {})},
+            "/api/streams/{stream}": {
+                "get": operation("stream", "The current topic, the chapters and a recap.", {}),
+                "delete": operation(
+                    "delete", "Delete a stream, with its edits and its recording.", {}, "204"
+                ),
+            },
+            "/api/streams/{stream}/events": {"get": events},
+            "/api/streams/{stream}/edits": {"post": edit},
+            "/api/streams/{stream}/edits/last": {
+                "delete": operation("undo", "Undo an edit.", {"epoch": _NUMBER})
+            },
             "/api/streams/{stream}/chapters": {"get": chapters},
             "/api/streams/{stream}/transcript": {
                 "get": operation("transcript", "Speech and scores.", offsets)
             },
             "/api/transcripts": {"post": upload},
+            "/api/corrections": {"get": corrections},
         },
         "components": {
             "schemas": definitions,
@@ -170,8 +224,7 @@ def openapi() -> Json:
 
 def documents() -> dict[str, bytes]:
     """Each file's name and content."""
-    events = {"input": InputEvent, "boundary": Boundary, "segment": Segment, "score": Score}
-    specs = {f"{name}.schema.json": json_schema(kind) for name, kind in events.items()}
+    specs = {f"{name}.schema.json": json_schema(kind) for name, kind in _EVENTS.items()}
     specs |= {"asyncapi.json": asyncapi(), "openapi.json": openapi()}
     return {name: msgspec.json.format(msgspec.json.encode(spec)) + b"\n" for name, spec in specs.items()}
 

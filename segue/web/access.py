@@ -2,16 +2,22 @@
 
 import hmac
 import ipaddress
+import logging
+import re
 from urllib.parse import urlsplit
 
 import msgspec
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler, Middleware
 
 from segue.schemas import SegueError
 from segue.schemas.api import Problem
+from segue.web.desk.board import DeskFull
 
 SHORTEST_TOKEN = 16
+PROTOCOL = "segue"
+_TOKEN_PROTOCOL = re.compile(rf"{PROTOCOL}, ?token\.((?:[0-9a-f]{{2}})+)")
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
@@ -43,9 +49,7 @@ def guard(token: str | None) -> Middleware:
         except web.HTTPError as error:
             response = json_response(Problem(error.text or error.reason), error.status)
         except SegueError as error:
-            response = json_response(Problem(str(error)), 400)
-        if not response.prepared:
-            response.headers.update(_HEADERS)
+            response = json_response(Problem(str(error)), 507 if isinstance(error, DeskFull) else 400)
         return response
 
     return middleware
@@ -63,9 +67,31 @@ def _check(request: web.Request, token: str | None) -> None:
     if origin is not None and (origin_host or "").lower() != host.lower():
         raise web.HTTPForbidden(text="pages of other origins may not call this server")
     if token is not None and request.path.startswith("/api/"):
-        # A browser cannot set headers on a WebSocket.
-        shown = request.headers.get("Authorization", "").removeprefix("Bearer ") or request.query.get(
-            "token", ""
-        )
-        if not hmac.compare_digest(shown.encode(errors="replace"), token.encode(errors="replace")):
-            raise web.HTTPUnauthorized(text="this server needs its token, as `Authorization: Bearer TOKEN`")
+        shown = _shown_token(request)
+        if not hmac.compare_digest(shown, token.encode(errors="replace")):
+            wrong = "that token is not right; send it as" if shown else "this server needs its token, as"
+            raise web.HTTPUnauthorized(text=f"{wrong} `Authorization: Bearer TOKEN`")
+
+
+def _shown_token(request: web.Request) -> bytes:
+    # A browser cannot set headers on a WebSocket or an EventSource.
+    if match := _TOKEN_PROTOCOL.fullmatch(request.headers.get("Sec-WebSocket-Protocol", "")):
+        return bytes.fromhex(match[1])
+    shown = request.headers.get("Authorization", "").removeprefix("Bearer ") or request.query.get("token", "")
+    return shown.encode(errors="replace")
+
+
+async def add_headers(_: web.Request, response: web.StreamResponse) -> None:
+    response.headers.update(_HEADERS)
+
+
+def discreet_logger() -> logging.Logger:
+    """For aiohttp's errors. A malformed request's quotes it, token and all, and its client has been told."""
+
+    def is_not_about_a_request(record: logging.LogRecord) -> bool:
+        about_request = HttpProcessingError | web.RequestPayloadError | ConnectionError
+        return not (record.exc_info and isinstance(record.exc_info[1], about_request))
+
+    logger = logging.getLogger(__name__)
+    logger.addFilter(is_not_about_a_request)
+    return logger

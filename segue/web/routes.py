@@ -1,48 +1,69 @@
 """The HTTP API, and the page's files."""
 
 import asyncio
-from collections.abc import Iterable
-from io import BytesIO
+import mimetypes
+from bisect import bisect_left
+from functools import partial
+from operator import attrgetter
 from pathlib import Path
-from urllib.parse import quote
+from weakref import WeakSet
 
+import msgspec
 from aiohttp import WSCloseCode, web
 
-from segue.schemas import BadEvent, End, InputEvent, Start
-from segue.schemas.chapters import FORMATS
-from segue.schemas.feed_headers import start_from_headers
-from segue.schemas.files import read_batches, stream_names
+from segue.schemas import BadEvent, Score
+from segue.schemas.api import Edit, Point, Progress, Said
+from segue.schemas.decode import UNREADABLE
 from segue.schemas.specs import openapi
-from segue.web.access import guard, json_response
-from segue.web.board import MAX_ENDED_STREAMS, View
-from segue.web.hub import Hub
-from segue.web.sockets import Client, query_options
+from segue.web import demo, downloads, page, viewers
+from segue.web.access import add_headers, guard, json_response
+from segue.web.desk.record import Record
+from segue.web.editing import Editor
+from segue.web.microphone import Microphones
+from segue.web.reports import detail_of, summary_of
+from segue.web.requests import SOCKETS, query_number, record_of
+from segue.web.services import Services
+from segue.web.sockets import Client
+from segue.web.uploads import Uploads
 
-MAX_UPLOAD_BYTES = 32 << 20
-# Live streams get their turn between the parts of an upload.
-UPLOAD_PART = 256
-_EVENT_BYTES = 32
 STATIC = Path(__file__).parent / "static"
+LISTED_STREAMS = 20_000
+UPLOAD_SUMMARY_SECONDS = 120.0
+_edit = msgspec.json.Decoder(Edit).decode
+_score = msgspec.json.Decoder(Score).decode
 
 
-def application(hub: Hub, token: str | None) -> web.Application:
-    api = _Api(hub)
-    app = web.Application(middlewares=[guard(token)], client_max_size=MAX_UPLOAD_BYTES)
+def application(services: Services) -> web.Application:
+    api = _Api(services)
+    app = web.Application(middlewares=[guard(services.settings.token)])
+    app[SOCKETS] = WeakSet()
     stream = "/api/streams/{stream:[^/]+}"
     app.add_routes(
         [
             web.get("/", _page),
             web.static("/static", STATIC),
             web.get("/openapi.json", _openapi),
+            # A player cannot send the token, so a recording has a name that cannot be guessed.
+            web.get(r"/media/{name:[0-9a-f]{32}(?:\.\w{1,5})?}", api.media),
             web.get("/api/streams", api.streams),
             web.get(stream, api.stream),
+            web.delete(stream, api.delete),
             web.get(f"{stream}/chapters", api.chapters),
             web.get(f"{stream}/transcript", api.transcript),
+            web.get(f"{stream}/events", partial(viewers.view, services.board), allow_head=False),
+            web.post(f"{stream}/edits", api.edit),
+            web.delete(f"{stream}/edits/last", api.undo),
+            web.post(f"{stream}/replay", api.replay),
             web.post("/api/transcripts", api.upload),
+            web.get("/api/corrections", api.corrections),
             web.get("/api/live", api.live),
+            web.get("/api/page/streams", partial(page.push_streams, services)),
+            web.get("/api/page/stream", partial(page.push_stream, services)),
+            web.get("/api/page/microphone", Microphones(services).serve),
         ]
     )
-    app.on_shutdown.append(api.hang_up)
+    app.on_response_prepare.append(add_headers)
+    app.on_shutdown.append(_hang_up)
     return app
 
 
@@ -54,119 +75,110 @@ async def _openapi(_: web.Request) -> web.Response:
     return json_response(openapi())
 
 
+async def _hang_up(app: web.Application) -> None:
+    closing = [asyncio.create_task(socket.close(code=WSCloseCode.GOING_AWAY)) for socket in app[SOCKETS]]
+    if closing:
+        await asyncio.wait(closing, timeout=1)
+
+
 class _Api:
-    def __init__(self, hub: Hub) -> None:
-        self._hub = hub
-        self._clients: set[Client] = set()
-        self._uploading = asyncio.Lock()
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._board = services.board
+        self._editor = Editor(services)
+        self._uploads = Uploads(services)
 
     async def streams(self, request: web.Request) -> web.Response:
-        wanted = request.query.get("search", "").casefold()
-        views = [view for name, view in self._hub.board.views.items() if wanted in name.casefold()]
-        views.sort(key=lambda view: (not view.open, view.stream))
-        return json_response([view.summary() for view in views[: _number(request, "limit", len(views))]])
+        limit = query_number(request, "limit", LISTED_STREAMS)
+        records, matching = self._board.search(request.query.get("search", ""), limit)
+        response = json_response([summary_of(record) for record in records])
+        response.headers["Segue-Total"] = str(matching)
+        return response
 
     async def stream(self, request: web.Request) -> web.Response:
-        return json_response(self._view(request).detail())
+        return self._detail(record_of(request, self._board))
+
+    async def delete(self, request: web.Request) -> web.Response:
+        record = record_of(request, self._board)
+        if record.open and record.source not in ("upload", "kafka"):
+            raise web.HTTPConflict(text="the stream is still being sent: end it first")
+        await self._board.delete(record)
+        self._board.store.wipe_journal()
+        return web.Response(status=204)
 
     async def transcript(self, request: web.Request) -> web.Response:
-        offsets = (_number(request, name, 0) for name in ("lines_from", "scores_from"))
-        return json_response(self._view(request).progress(*offsets))
+        board, record = self._board, record_of(request, self._board)
+        lines_from, scores_from = query_number(request, "lines_from"), query_number(request, "scores_from")
+        lines = await board.lines(record, lines_from)
+        said = [
+            Said(line.offset, line.start, record.speakers.get(str(line.speaker), line.speaker), line.text)
+            for line in lines[bisect_left(lines, lines_from, key=attrgetter("offset")) :]
+        ]
+        # On Kafka, scores may be stored before the speech that they are about.
+        after = 0 if record.source == "kafka" else board.store.number_before(record, scores_from)
+        scores = [
+            Point(score.offset, score.time, score.score)
+            async for entries in board.pages(record, ["score"], after)
+            for entry in entries
+            if (score := _score(entry.body)).offset >= scores_from
+        ]
+        return json_response(Progress(record.id, record.aligned, said, record.partial, scores))
 
     async def chapters(self, request: web.Request) -> web.Response:
-        view = self._view(request)
-        if "format" not in request.query:
-            return json_response(view.segments)
-        if (form := FORMATS.get(request.query["format"])) is None:
-            raise web.HTTPBadRequest(text=f"`format` must be one of {', '.join(FORMATS)}")
-        if not view.segments:
-            raise web.HTTPNotFound(text="the stream has no chapters yet")
-        name = quote(view.stream + form.suffix, safe="")
-        return web.Response(
-            text=await asyncio.to_thread(form.write, view.transcript()),
-            content_type=form.media_type,
-            headers={"Content-Disposition": f"attachment; filename*=UTF-8''{name}"},
-        )
+        record = record_of(request, self._board)
+        if "format" in request.query:
+            return await downloads.download(self._services, record, request)
+        return json_response(self._board.outline(record).segments)
+
+    async def edit(self, request: web.Request) -> web.Response:
+        try:
+            edit = _edit(await request.read())
+        except UNREADABLE as error:
+            raise BadEvent(f"this is no edit: {error}") from error
+        await self._editor.apply(record := record_of(request, self._board), edit)
+        return self._detail(record)
+
+    async def undo(self, request: web.Request) -> web.Response:
+        await self._editor.undo(record := record_of(request, self._board))
+        return self._detail(record)
+
+    async def replay(self, request: web.Request) -> web.Response:
+        record = record_of(request, self._board)
+        if record.source != "demo":
+            raise BadEvent("only the demo's streams can be replayed")
+        await demo.play(self._services, record.stream)
+        return web.Response(status=204)
 
     async def upload(self, request: web.Request) -> web.Response:
-        name, options = request.query.get("name", "")[-200:] or "transcript", query_options(request)
-        source = BytesIO(await request.read())
-        async with self._uploading:
-            batches = read_batches(
-                source,
-                name,
-                stream_names([Path(name)])[0] or "transcript",
-                request.query.get("from"),
-                MAX_UPLOAD_BYTES,
-            )
-            events = await asyncio.to_thread(_limited, batches)
-            names: dict[str, str] = {}
-            try:
-                events = self._as_new_streams(events, options, names)
-                for first in range(0, len(events), UPLOAD_PART):
-                    await self._hub.process(events[first : first + UPLOAD_PART])
-            finally:
-                await self._hub.process([End(stream=stream) for stream in names.values()])
-        views = [self._hub.board.views.get(stream) for stream in names.values()]
-        if not (details := [view.detail() for view in views if view is not None and view.segments]):
-            raise BadEvent(f"{name}: there is no speech in it")
-        return json_response(details, 201)
+        services, waits = self._services, request.query.get("wait", "").lower() not in ("false", "0")
+        records, work = await self._uploads.receive(request)
+        if waits:
+            if failure := await asyncio.shield(work):
+                raise failure
+            sessions = (self._board.sessions(record.stream)[::-1] for record in records)
+            first = min(record.id for record in records)
+            records = [
+                record for found in sessions for record in found if record.id >= first and record.current
+            ]
+            if not records:
+                raise BadEvent(f"{request.query.get('name', 'transcript')[-200:]}: there is no speech in it")
+            for record in records:
+                await services.summariser.settled(record.id, UPLOAD_SUMMARY_SECONDS / len(records))
+        self._board.commit()
+        return json_response([detail_of(record, services) for record in records], 201 if waits else 202)
+
+    async def corrections(self, _: web.Request) -> web.Response:
+        return await downloads.corpus(self._board)
 
     async def live(self, request: web.Request) -> web.StreamResponse:
-        client = Client(self._hub, request)
-        self._clients.add(client)
-        try:
-            await client.serve()
-        finally:
-            self._clients.discard(client)
-        return client.socket
+        return await Client(self._services.hub, request).serve()
 
-    async def hang_up(self, _: web.Application) -> None:
-        await asyncio.gather(
-            *(
-                client.socket.close(code=WSCloseCode.GOING_AWAY)
-                for client in self._clients
-                if client.socket.prepared
-            )
-        )
+    async def media(self, request: web.Request) -> web.StreamResponse:
+        path = self._board.store.media / request.match_info["name"]
+        # The name's suffix is the client's, so it must not make the file a page.
+        kind = mimetypes.guess_type(path)[0] or ""
+        kind = kind if kind.startswith(("audio/", "video/")) else "application/octet-stream"
+        return web.FileResponse(path, headers={"Content-Type": kind})
 
-    def _view(self, request: web.Request) -> View:
-        if (view := self._hub.board.views.get(request.match_info["stream"])) is None:
-            raise web.HTTPNotFound(text="there is no such stream")
-        return view
-
-    def _as_new_streams(
-        self, events: list[InputEvent], options: dict[str, bytes], names: dict[str, str]
-    ) -> list[InputEvent]:
-        """Give an upload's streams ids that are not in use, and the query's options."""
-        renamed: list[InputEvent] = []
-        for event in events:
-            if event.stream not in names:
-                if len(names) >= MAX_ENDED_STREAMS:
-                    raise BadEvent(f"an upload may hold {MAX_ENDED_STREAMS} streams at most")
-                name = self._hub.free_name(event.stream)
-                self._hub.claim(name, self)
-                names[event.stream] = name
-                renamed.append(start_from_headers(options, Start(stream=name)))
-            event.stream = names[event.stream]
-            renamed.append(start_from_headers(options, event) if isinstance(event, Start) else event)
-        return renamed
-
-
-def _limited(batches: Iterable[list[InputEvent]]) -> list[InputEvent]:
-    """A small gzip file can hold any number of lines."""
-    events: list[InputEvent] = []
-    size = 0
-    for batch in batches:
-        events += batch
-        size += sum(len(getattr(event, "text", "")) + _EVENT_BYTES for event in batch)
-        if size > MAX_UPLOAD_BYTES:
-            raise BadEvent(f"an upload may hold {MAX_UPLOAD_BYTES >> 20} MiB at most")
-    return events
-
-
-def _number(request: web.Request, name: str, default: int) -> int:
-    text = request.query.get(name, str(default))
-    if not (text.isascii() and text.isdigit() and len(text) < 16):
-        raise web.HTTPBadRequest(text=f"`{name}` must be a whole number")
-    return int(text)
+    def _detail(self, record: Record) -> web.Response:
+        return json_response(detail_of(record, self._services))

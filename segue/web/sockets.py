@@ -1,34 +1,22 @@
-"""The WebSocket: input events in, boundaries and segments out."""
+"""The sender's WebSocket: input events in, boundaries and segments out."""
 
-from collections.abc import Sequence
+import asyncio
+from collections import deque
 from contextlib import suppress
 from secrets import token_hex
 
 import msgspec
 from aiohttp import WSCloseCode, WSMsgType, web
 
-from segue.schemas import End, InputEvent, SegueError, Start
+from segue.schemas import End, InputEvent, OutputEvent, SegueError, Start
 from segue.schemas.api import Problem
-from segue.schemas.feed_headers import start_from_headers
 from segue.schemas.feeds import FeedDecoder
-from segue.web.hub import Hub
+from segue.web.hub import MAX_MESSAGE_BYTES, Hub
+from segue.web.requests import accept_socket, start_options, wanted_types
 
-MAX_MESSAGE_BYTES = 1 << 20
 MAX_STREAMS = 1000
-QUIET_SECONDS = 10.0
-# Longer than the quiet time, since each pong starts that wait again.
-HEARTBEAT_SECONDS = 20.0
 GRACE_SECONDS = 120.0
 """How long the streams of a broken connection wait for their client to come back."""
-
-
-def query_options(request: web.Request) -> dict[str, bytes]:
-    """A URL's query as `start` options, checked."""
-    options = {
-        name: value.encode(errors="replace") for name, value in request.query.items() if name != "stream"
-    }
-    start_from_headers(options, Start(stream=request.query.get("stream", "")))
-    return options
 
 
 class Client:
@@ -37,48 +25,48 @@ class Client:
     def __init__(self, hub: Hub, request: web.Request) -> None:
         self._hub = hub
         self._request = request
-        self._options = query_options(request)
+        self._options = start_options(request)
+        self._types = wanted_types(request)
         self._stream = request.query.get("stream") or f"socket-{token_hex(4)}"
         self._decoder = FeedDecoder(request.query.get("from"))
         self._streams: set[str] = set()
-        self.socket = web.WebSocketResponse(heartbeat=HEARTBEAT_SECONDS, max_msg_size=MAX_MESSAGE_BYTES)
+        self._answers: deque[OutputEvent | Problem] = deque()
+        self._answered = asyncio.Event()
+        self._sending = asyncio.Lock()
 
-    async def serve(self) -> None:
-        await self.socket.prepare(self._request)
+    async def serve(self) -> web.WebSocketResponse:
+        socket = await accept_socket(self._request, MAX_MESSAGE_BYTES)
+        # Decisions after a silence, and summaries, come between messages.
+        unasked = asyncio.create_task(self._send_unasked(socket))
         grace = GRACE_SECONDS
         try:
-            while True:
-                try:
-                    message = await self.socket.receive(QUIET_SECONDS)
-                except TimeoutError:
-                    await self._send(await self._hub.settle(list(self._streams)))
-                    continue
-                if message.type not in (WSMsgType.TEXT, WSMsgType.BINARY):
-                    if message.type is WSMsgType.CLOSE and message.data in (0, WSCloseCode.OK):
-                        grace = 0
-                    return
-                await self._answer(message.data.encode() if message.type is WSMsgType.TEXT else message.data)
+            while (message := await socket.receive()).type in (WSMsgType.TEXT, WSMsgType.BINARY):
+                await self._apply(message.data.encode() if message.type is WSMsgType.TEXT else message.data)
+                # A client that does not read its answers is not read either.
+                await self._send(socket)
+            if message.type is WSMsgType.CLOSE and message.data in (0, WSCloseCode.OK):
+                grace = 0
+            return socket
         finally:
+            unasked.cancel()
             for stream in self._streams:
-                self._hub.release(stream, grace)
+                self._hub.release(stream, self, grace)
 
-    async def _answer(self, payload: bytes) -> None:
+    async def _apply(self, payload: bytes) -> None:
         try:
-            events = self._admit(self._decoder.decode(payload, self._stream, self._options))
-            await self._send(await self._hub.process(events))
+            if events := self._hub.driver.decode(payload, self._stream, self._options, self._decoder):
+                await self._hub.process(await self._claimed(events))
         except SegueError as error:
-            await self._send([Problem(str(error))])
+            self._answers.append(Problem(str(error)))
 
-    def _admit(self, events: list[InputEvent]) -> list[InputEvent]:
-        if not events:
-            return events
+    async def _claimed(self, events: list[InputEvent]) -> list[InputEvent]:
         stream = events[0].stream
         if stream not in self._streams:
-            resumed = self._hub.is_taken(stream)
+            resumed = self._hub.is_orphan(stream)
             try:
                 if len(self._streams) >= MAX_STREAMS:
                     raise SegueError(f"a connection may have {MAX_STREAMS} open streams at most")
-                self._hub.claim(stream, self)
+                await self._hub.claim(stream, self, "socket", self._deliver)
             except SegueError:
                 self._decoder.forget(stream)
                 raise
@@ -90,7 +78,18 @@ class Client:
             self._streams.discard(stream)
         return events
 
-    async def _send(self, answers: Sequence[object]) -> None:
-        with suppress(ConnectionError):
-            for answer in answers:
-                await self.socket.send_frame(msgspec.json.encode(answer), WSMsgType.TEXT)
+    def _deliver(self, output: OutputEvent) -> None:
+        if output.__struct_config__.tag in self._types:
+            self._answers.append(output)
+            self._answered.set()
+
+    async def _send_unasked(self, socket: web.WebSocketResponse) -> None:
+        while await self._answered.wait():
+            self._answered.clear()
+            await self._send(socket)
+
+    async def _send(self, socket: web.WebSocketResponse) -> None:
+        async with self._sending:
+            with suppress(ConnectionError):
+                while self._answers:
+                    await socket.send_frame(msgspec.json.encode(self._answers.popleft()), WSMsgType.TEXT)

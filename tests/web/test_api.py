@@ -6,43 +6,21 @@ import json
 import subprocess
 import sys
 from pathlib import Path
+from socket import create_connection
 
 import aiohttp
 import jsonschema
 import pytest
 
-from segue import Segment, Word
 from segue.schemas.chapters import FORMATS
-from segue.web import board
 from tests.formats import messages
 from tests.formats.reading import json_lines, segue
 from tests.stream.rig import by_stream, until
-from tests.web.server import FAST, news_lines, request, serving
+from tests.web.server import FAST, finish, news_lines, request, send, serving, upload, with_client
 
 ROOT = Path(__file__).parents[2]
 NEWS = "\n".join(news_lines())
 TOKEN = "a-long-enough-test-token"
-
-
-def with_client(server, talk):
-    async def main():
-        async with asyncio.timeout(60), aiohttp.ClientSession(server) as http:
-            return await talk(http)
-
-    return asyncio.run(main())
-
-
-async def send(socket, lines):
-    for line in lines:
-        await socket.send_str(line)
-
-
-async def finish(socket):
-    await socket.send_json({"type": "end"})
-    answers = [await socket.receive_json()]
-    while not answers[-1].get("last"):
-        answers.append(await socket.receive_json())
-    return answers
 
 
 def expected(stream, *flags):
@@ -52,7 +30,7 @@ def expected(stream, *flags):
 
 def assert_as_specified(server, path, answer):
     spec = request(f"{server}/openapi.json")[1]
-    [operation] = spec["paths"][path].values()
+    operation = next(iter(spec["paths"][path].values()))
     schema = next(iter(operation["responses"].values()))["content"]["application/json"]["schema"]
     jsonschema.validate(answer, schema | {"components": spec["components"]})
 
@@ -146,9 +124,12 @@ def test_uploads_of_one_name_stay_apart(server):
         ("transcripts", gzip.compress(b"a" * (40 << 20), 1), 400, "32 MiB"),
         ("streams/nobody", None, 404, "no such stream"),
         ("streams?limit=-1", None, 400, "limit"),
+        ("live?with=pictures", None, 400, "summaries, hints"),
+        ("transcripts?pace=soon", b"Hello.", 400, "in the URL"),
+        ("transcripts?name=a.bin", bytes(5000), 400, "a.bin: this is no transcript, sound or video"),
         ("live?from=dragon", None, 400, "deepgram"),
     ],
-    ids=range(7),
+    ids=range(10),
 )
 def test_a_bad_request_says_why(server, path, data, status, message):
     answer = request(f"{server}/api/{path}", data)
@@ -168,9 +149,21 @@ def test_an_address_other_than_loopback_needs_a_token():
     assert "16 characters" in segue("web", "--token", "short", status=1).stderr
 
 
-def test_with_a_token_every_call_needs_it():
+def test_every_call_needs_the_token_and_no_log_holds_it():
     with serving("web", *FAST, SEGUE_TOKEN=TOKEN) as url:
-        for path in ("streams", "live", "streams?token=wrong"):
+        # `serving` checks that the log stays empty.
+        for target in (f"?token={TOKEN}&{'a' * 9000}", f"?token={TOKEN} and more", f"?token={TOKEN}&\x01"):
+            with create_connection(("127.0.0.1", int(url.port))) as raw:
+                raw.sendall(f"GET /api/streams{target} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode())
+                assert raw.recv(100).split()[1] == b"400"
+        for path in (
+            "streams",
+            "live",
+            "streams?token=wrong",
+            "streams/a/events",
+            "page/stream",
+            "corrections",
+        ):
             assert request(f"{url}/api/{path}")[0] == 401
         assert request(f"{url}/api/streams", Authorization=f"Bearer {TOKEN}", Host="newsroom.example") == (
             200,
@@ -186,20 +179,6 @@ def test_the_meeting_assistant_example(server):
     assert printed.count("Now: ") == printed.count("\n## ") > 1
 
 
-def test_the_board_keeps_the_latest_words_and_streams(monkeypatch):
-    monkeypatch.setattr(board, "WORD_BUDGET", 1000)
-    shown = board.Board()
-    for number in range(5000):
-        shown.hear(Word(f"w{number}", stream="long"))
-    for number in range(500):
-        shown.show(
-            [Segment("id", f"s{number}", "0", 0, "closed", True, 0, 1, 0, 1, "", [], None, None, None)]
-        )
-    lines = shown.views["long"].lines
-    assert len(lines) < 1000 and (lines[-1].offset, lines[-1].text) == (4999, "w4999")
-    assert len(shown.views) == board.MAX_ENDED_STREAMS + 1
-
-
 def test_a_quiet_socket_gets_its_pending_decisions(server):
     async def talk(http):
         async with http.ws_connect("/api/live") as socket:
@@ -208,3 +187,63 @@ def test_a_quiet_socket_gets_its_pending_decisions(server):
             assert (await finish(socket))[-1]["index"] == 0
 
     with_client(server, talk)
+
+
+def test_newer_types_come_only_to_a_client_that_asks(server):
+    async def talk(http, query):
+        async with http.ws_connect(f"/api/live?profile=news&{query}") as socket:
+            await send(socket, news_lines())
+            return {answer["type"] for answer in await finish(socket)}
+
+    assert with_client(server, lambda http: talk(http, "")) == {"boundary", "segment"}
+    asked = with_client(server, lambda http: talk(http, "with=lines,hints&with=scores"))
+    assert asked == {"boundary", "segment", "line", "hint", "score"}
+
+
+def test_a_urls_options_are_the_commands(server, tmp_path):
+    items = ["Floods on the river", "Interest rates", "Cup football", "A new planet", "Nurses' strike"]
+    (agenda := tmp_path / "agenda.txt").write_text("\n".join(items))
+    wanted = expected("paced", "--pace", "30", "--agenda", agenda)
+
+    async def talk(http):
+        query = [("stream", "paced"), ("pace", "30"), *(("agenda", item) for item in items)]
+        async with http.ws_connect("/api/live", params=query) as socket:
+            await send(socket, news_lines())
+            return by_stream(await finish(socket))
+
+    assert with_client(server, talk) == wanted
+    uploaded = upload(server, "paced-file", pace=30, agenda=json.dumps(items))
+    closed = [segment for segment in wanted["paced", "segment"] if segment["status"] == "closed"]
+    assert by_stream([one | {"stream": "paced"} for one in uploaded["segments"]]) == {
+        ("paced", "segment"): closed
+    }
+    assert uploaded["choices"]["agenda"] == items
+
+
+def test_the_transcript_is_the_engines_with_speakers_names_and_times_from_the_start(server):
+    def said(text, start, **more):
+        return json.dumps(
+            {"text": text, "start": 1.8e9 + start, "end": 1.8e9 + start + 2, "speaker": "S1", **more}
+        )
+
+    async def talk(http):
+        async with http.ws_connect("/api/live?stream=corrected") as socket:
+            await send(socket, [said("Good evening all.", 0, id=1), said("Good evening all.", 0, id="1")])
+            await send(
+                socket, [said("The roof is leaking.", 3, id=2), said("The roof is creaking.", 3, id=2)]
+            )
+            await socket.send_json({"type": "speaker", "speaker": "S1", "name": "Chair"})
+            return (await finish(socket))[-1]
+
+    assert with_client(server, talk)["end_offset"] == 7
+    url = f"{server}/api/streams/corrected"
+    lines = request(f"{url}/transcript")[1]["lines"]
+    assert [(line["speaker"], line["text"]) for line in lines] == [
+        ("Chair", "Good evening all."),
+        ("Chair", "The roof is creaking."),
+    ]
+    assert request(url)[1]["origin"] == 1.8e9
+    assert "00:00:00.000 --> 00:00:05.000" in request(f"{url}/chapters?format=vtt")[1]
+    assert (
+        "**Chair:** Good evening all. The roof is creaking." in request(f"{url}/chapters?format=markdown")[1]
+    )

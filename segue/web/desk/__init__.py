@@ -1,0 +1,1 @@
+"""What the server keeps of each stream, and the edits that users make to it."""
