@@ -10,11 +10,13 @@ import numpy as np
 from msgspec.structs import astuple, replace
 from xxhash import xxh3_128_hexdigest
 
+from segue.engine.annotate.agenda import Agenda
 from segue.engine.annotate.base import Annotator, Context, Draft, Passage
+from segue.engine.annotate.matcher import Matcher
 from segue.engine.decide import Cut, Gaps, cuts
 from segue.engine.memory import Memory, OpenSegment
 from segue.engine.options import Options
-from segue.engine.scorer import Head, Ratings, Tuning, Vectors
+from segue.engine.scorer import Head, Ratings, Scorer, Tuning, Vectors
 from segue.engine.transcript.schedule import Due
 from segue.engine.transcript.units import Unit
 from segue.schemas import Boundary, Hint, OutputEvent, Score, Segment
@@ -45,7 +47,7 @@ def event_ids(stream: str, session: str, options: Options) -> Callable[..., str]
 class Announcer:
     """Has one stream's cuts decided and its segments annotated."""
 
-    __slots__ = ("annotators", "context", "memory", "outputs", "scores")
+    __slots__ = ("annotators", "context", "matcher", "memory", "outputs", "scores")
 
     def __init__(
         self,
@@ -60,15 +62,31 @@ class Announcer:
         self.context = context
         self.outputs = outputs
         self.scores = scores
+        self.matcher: Matcher | None = None
+
+    def use(self, scorer: Scorer[Any]) -> None:
+        if scorer is not self.context.scorer:
+            self.context, self.matcher = self.context._replace(scorer=scorer), None
 
     def announce(self, due: Sequence[Due], ratings: Ratings) -> None:
         """Send the outputs of the gaps that have just fallen due."""
+        first = self.memory.transcript.next_gap - len(due)
+        if not self.context.options.agenda:
+            self._announce(due, first, ratings)
+            return
+        # Under an agenda, a gap's rating depends on the cuts before it.
+        for row in range(len(due)):
+            self._announce(due[row : row + 1], first + row, ratings.gap(row))
+
+    def _announce(self, due: Sequence[Due], first: int, ratings: Ratings) -> None:
         memory, options = self.memory, self.context.options
-        units, first = memory.transcript.assembler.units, memory.transcript.next_gap - len(due)
+        units = memory.transcript.assembler.units
         vectors = ratings.vectors[0] if ratings.vectors else None
         gaps = self._gaps(due, first, ratings, options.granularity)
         if self.scores:
-            self._send_scores(due, units[first:], ratings.head(options.granularity))
+            self._send_scores(due, units[first : first + len(due)], ratings.head(options.granularity))
+        if options.agenda:
+            gaps = self._steered(gaps, options.agenda)
         found, memory.course = cuts(gaps, memory.course, options)
         fine: list[Cut] = []
         if ratings.sub_topic is not None and options.granularity != "fine":
@@ -127,6 +145,14 @@ class Announcer:
             end_offset = memory.transcript.assembler.offset
             identity = self.context.event_id(closed.id, end_offset)
             self.outputs.append((turn, LAST, replace(closed, id=identity, last=True, end_offset=end_offset)))
+
+    def _steered(self, gap: Gaps, items: Sequence[str]) -> Gaps:
+        context, agenda = self.context, self.annotators[Agenda.slot]
+        assert isinstance(agenda, Agenda)
+        if self.matcher is None:
+            self.matcher = Matcher(items, context.scorer, context.titles, context.options.base_language)
+        view = gap.units[gap.first : gap.horizons[0]]
+        return gap._replace(head=agenda.steer(view, gap.head, gap.tunings[0].threshold, self.matcher))
 
     def _profile(self, ratings: Ratings, row: int) -> Profile:
         profile = self.context.options.profile

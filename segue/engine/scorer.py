@@ -70,12 +70,17 @@ class Ratings(NamedTuple):
         end = 0
         for number, job in enumerate(jobs):
             first, end = end, end + len(job.horizons)
-            yield Ratings(
-                self.topic.rows(first, end),
-                self.sub_topic and self.sub_topic.rows(first, end),
-                self.profiles and self.profiles[first:end],
-                self.vectors and self.vectors[number : number + 1],
-            )
+            yield self._rows(first, end, self.vectors and self.vectors[number : number + 1])
+
+    def gap(self, row: int) -> "Ratings":
+        """One gap's, of one job's."""
+        return self._rows(row, row + 1, self.vectors and [self.vectors[0][row:]])
+
+    def _rows(self, first: int, end: int, vectors: Sequence[Vectors] | None) -> "Ratings":
+        sub_topic = self.sub_topic and self.sub_topic.rows(first, end)
+        return Ratings(
+            self.topic.rows(first, end), sub_topic, self.profiles and self.profiles[first:end], vectors
+        )
 
 
 class Tuning(NamedTuple):

@@ -67,7 +67,7 @@ class Session(Listener):
         self.scorer, self.state = scorer, scorer.new_state()
         self.memory.dropped = self.memory.absorbed = 0
         self.schedule.lookahead = scorer.lookahead
-        self.announcer.context = self.announcer.context._replace(scorer=scorer)
+        self.announcer.use(scorer)
 
     def job(self, gaps: Sequence[Due], end: int) -> Job[Any]:
         """The rating of the gaps that end at the place `end`. Units wait until a gap needs them."""

@@ -2,9 +2,11 @@
 
 from collections.abc import Collection
 
+from segue.engine.annotate.agenda import Agenda
 from segue.engine.annotate.base import Annotator
 from segue.engine.annotate.excerpts import Excerpts
 from segue.engine.annotate.kinds import Kinds
+from segue.engine.annotate.returns import Returns
 from segue.engine.annotate.sections import Sections
 from segue.engine.annotate.title import Titles
 
@@ -13,6 +15,8 @@ _ANNOTATORS: tuple[tuple[type[Annotator], str | None], ...] = (
     (Titles, None),
     (Kinds, None),
     (Sections, None),
+    (Agenda, None),
+    (Returns, None),
     (Excerpts, "excerpts"),
 )
 

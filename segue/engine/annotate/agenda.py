@@ -1,0 +1,121 @@
+"""Follows a stream through its agenda: which item each segment is on, and where the talk moves to another.
+
+It is a hidden Markov model with a state for each item, and a last one for talk that is on none. The talk moves
+where the scorer sees a change, mostly to the next item, and to the one that the first words there fit.
+"""
+
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from math import exp, log
+
+import numpy as np
+from msgspec import field
+
+from segue.engine.annotate.base import Annotator, Context, Draft, Passage
+from segue.engine.annotate.matcher import Doubles, Matcher
+from segue.engine.scorer import Head
+from segue.engine.transcript.units import Unit
+from segue.schemas import OutputEvent
+
+# How speech counts as evidence. A fit is taken less its mean over the items, and over the stream so far.
+FULL_UNIT_WORDS = 15
+PRIOR_UNITS = 60.0
+EVIDENCE = 1.6
+EVIDENCE_AHEAD = 0.6
+OFF_AGENDA = -0.1
+OPENING, OPENING_DECAY, OPENING_UNITS = 10.0, 0.5, 5
+# How the talk moves.
+MOVE_CHANCE, MOVE_POWER = 0.008, 0.6
+SKIP, JUMP, LEAVE = 0.15, 0.003, 0.05
+# How a gap's log-odds are made of the scorer's, the evidence of a move there, and that of having moved on.
+SCORER, MOVE, MOVED, BIAS = 0.7, 0.5, 1.2, 1.4
+# The agenda may place a boundary at a gap that the scorer rates this much under a rival.
+RIVAL_SLACK = 1.5
+
+
+@lru_cache(maxsize=32)
+def _moves(items: int) -> tuple[Doubles, Doubles]:
+    """The chances of each first state, and of each move from one state to another."""
+    places = np.arange(items)
+    steps = places[None] - places[:, None]
+    moves = np.ones((items + 1, items + 1))
+    moves[:-1, :-1] = np.where(steps > 0, SKIP ** (steps.clip(1) - 1.0), 0) + JUMP / items * (steps != 0)
+    moves[:, -1] = LEAVE
+    moves[-1, -1] = 0
+    first = np.append(SKIP**places + JUMP / items, LEAVE)
+    return first / first.sum(), moves / moves.sum(axis=1, keepdims=True)
+
+
+def _log_odds(chance: float, margin: float = 1e-4) -> float:
+    chance = min(max(chance, margin), 1 - margin)
+    return log(chance / (1 - chance))
+
+
+class Agenda(Annotator):
+    """`steer` is called for each gap, before it is decided and its unit is added."""
+
+    slot = "agenda"
+
+    belief: list[float] = field(default_factory=list)
+    """The chance of each state, given the speech so far."""
+    here: list[float] = field(default_factory=list)
+    """The same for the latest gap's unit, given the speech in view too."""
+    spent: list[float] = field(default_factory=list)
+    """The open segment's words in each state."""
+    usual: list[float] = field(default_factory=list)
+    """Each item's fits, summed over `heard` units."""
+    heard: float = 0.0
+
+    def steer(self, view: Sequence[Unit], head: Head, threshold: float, matcher: Matcher) -> Head:
+        """The rating of the gap before `view[0]`, in the light of the agenda."""
+        items = len(matcher.items)
+        first, moves = _moves(items)
+        if len(self.usual) != items:
+            self.belief, self.spent, self.usual, self.heard = first.tolist(), [], [0.0] * items, 0.0
+        fits = matcher.fits(view)
+        fits -= fits.mean(axis=1, keepdims=True)
+        masses = np.array([[min(unit.words / FULL_UNIT_WORDS, 1.0)] for unit in view])
+        usual = self.usual + fits[0] * masses[0]
+        self.usual, self.heard = usual.tolist(), self.heard + float(masses[0, 0])
+        fits = (fits - usual / (self.heard + PRIOR_UNITS)) * masses
+        evidence = np.hstack([EVIDENCE * fits, OFF_AGENDA * masses])
+        ahead = EVIDENCE_AHEAD * evidence.sum(axis=0)
+        ahead = np.exp(ahead - ahead.max())
+        opening = fits[:OPENING_UNITS]
+        opening = OPENING * (opening * OPENING_DECAY ** np.arange(len(opening))[:, None]).sum(axis=0)
+
+        rated = _log_odds(float(head.confidence[0])) - _log_odds(threshold)
+        stayed = np.array(self.belief)
+        moved = (stayed[:, None] * moves).sum(axis=0) * np.exp(np.append(opening, 0).clip(-5, 5))
+        chance = min(MOVE_CHANCE * exp(MOVE_POWER * rated), 0.5)
+        belief = (1 - chance) * stayed + chance * moved
+        here, belief = belief * ahead, belief * np.exp(evidence[0])
+        self.here, self.belief = (here / here.sum()).tolist(), (belief / belief.sum()).tolist()
+        if not self.spent or head.confidence[0] < 0:
+            return head
+
+        move = min(max(log((moved * ahead).sum() / (stayed * ahead).sum()), -4), 4)
+        same = sum(now * words for now, words in zip(self.here, self.spent, strict=True)) / max(self.spent)
+        odds = _log_odds(threshold) + SCORER * rated + MOVE * move - MOVED * _log_odds(same, 0.02) + BIAS
+        rivals = head.ahead.copy()
+        rivals[0, 0] += RIVAL_SLACK
+        return Head(np.array([min(1 / (1 + exp(-odds)), 0.999)], np.float32), rivals)
+
+    def open(self, draft: Draft, ahead: Passage, context: Context) -> None:
+        self.spent = []
+        self._name(draft, self.here, context)
+
+    def add(self, passage: Passage, context: Context) -> Iterable[tuple[int, OutputEvent]]:
+        if context.options.agenda:
+            words, spent = passage.units[0].words, self.spent or [0.0] * len(self.here)
+            self.spent = [before + words * now for before, now in zip(spent, self.here, strict=True)]
+        return ()
+
+    def close(self, draft: Draft, context: Context) -> None:
+        self._name(draft, self.spent, context)
+
+    def _name(self, draft: Draft, chances: list[float], context: Context) -> None:
+        items = context.options.agenda
+        if items and len(chances) == len(items) + 1 and (item := chances.index(max(chances))) < len(items):
+            draft.agenda_item = item
+            draft.title = draft.cue or " ".join(items[item].split()) or draft.title

@@ -1,0 +1,111 @@
+"""Links a segment to the latest earlier one on the same story."""
+
+from collections.abc import Iterable
+from zlib import crc32
+
+import numpy as np
+from msgspec import field
+
+from segue.engine.annotate.base import Annotator, Context, Draft, Passage
+from segue.schemas import OutputEvent
+
+REMEMBERED_CHAPTERS = 200
+TERMS = 20
+STEM_LETTERS = 6
+# The least likeness of two tellings: half is the cosine of their vectors, and half that of their terms.
+SAME_STORY = 0.45
+# The topics of one meeting or podcast share its subject, and so are more alike than two news stories.
+SAME_TOPIC = 0.58
+# Without vectors, the terms alone decide.
+SAME_TERMS = 0.27
+NEARLY_AS_ALIKE = 0.25
+_WEIGHT_STEPS = 255
+
+
+def _row(width: int) -> np.dtype[np.void]:
+    return np.dtype(
+        [("index", "<u4"), ("terms", "<u2", TERMS), ("weights", "u1", TERMS), ("vector", "i1", width)]
+    )
+
+
+class Returns(Annotator):
+    """Sums are of whole numbers, so they do not depend on how the units were batched."""
+
+    slot = "returns"
+
+    chapters: bytes = b""
+    width: int = 0
+    model: str = ""
+    """The fingerprint of the scorer whose vectors these are."""
+    total: list[int] = field(default_factory=list)
+    """The open segment's vectors, summed."""
+
+    def open(self, draft: Draft, ahead: Passage, context: Context) -> None:
+        self._follow_model(ahead, context)
+        self._link(draft, self._row(draft, _summed(ahead)))
+
+    def add(self, passage: Passage, context: Context) -> Iterable[tuple[int, OutputEvent]]:
+        self._follow_model(passage, context)
+        if self.width:
+            self.total = (_summed(passage) + (self.total or 0)).tolist()
+        return ()
+
+    def close(self, draft: Draft, context: Context) -> None:
+        row = self._row(draft, np.array(self.total or [0] * self.width))
+        self.total = []
+        self._link(draft, row)
+        # A teaser is no telling.
+        if draft.kind == "topic":
+            self.chapters = (self.chapters + row.tobytes())[-REMEMBERED_CHAPTERS * row.itemsize :]
+
+    def _follow_model(self, passage: Passage, context: Context) -> None:
+        """Another model's vectors cannot be compared, so only the terms are kept."""
+        if self.model != context.scorer.fingerprint:
+            old = np.frombuffer(self.chapters, _row(self.width))
+            self.width = 0 if passage.vectors is None else passage.vectors.shape[1]
+            new = np.zeros(len(old), _row(self.width))
+            for name in ("index", "terms", "weights"):
+                new[name] = old[name]
+            self.chapters, self.model, self.total = new.tobytes(), context.scorer.fingerprint, []
+
+    def _row(self, draft: Draft, total: np.ndarray) -> np.ndarray:
+        row = np.zeros(1, _row(self.width))
+        stems: dict[int, float] = {}
+        for term, weight in list(draft.terms.items())[:TERMS]:
+            stem = crc32(term.removesuffix("s")[:STEM_LETTERS].encode(errors="replace")) & 0xFFFF
+            stems[stem] = stems.get(stem, 0.0) + weight
+        length = sum(weight * weight for weight in stems.values()) ** 0.5 or 1.0
+        row["index"] = draft.index
+        row["terms"][0, : len(stems)] = list(stems)
+        row["weights"][0, : len(stems)] = [
+            round(weight / length * _WEIGHT_STEPS) for weight in stems.values()
+        ]
+        if self.width:
+            row["vector"] = np.rint(total * (127 / max(1, np.abs(total).max())))
+        return row
+
+    def _link(self, draft: Draft, row: np.ndarray) -> None:
+        if not self.chapters or draft.kind != "topic":
+            return
+        earlier = np.frombuffer(self.chapters, row.dtype)
+        shared = (earlier["terms"][:, :, None] == row["terms"][0]) @ row["weights"][0].astype(np.int64)
+        terms = (shared * earlier["weights"]).sum(axis=1) / _WEIGHT_STEPS**2
+        vectors, vector = earlier["vector"].astype(np.int64), row["vector"][0].astype(np.int64)
+        lengths = np.sqrt(np.square(vectors).sum(axis=1) * float(vector @ vector))
+        least = SAME_STORY if draft.profile == "news" else SAME_TOPIC
+        cosines = vectors @ vector / np.maximum(lengths, 1)
+        margins = np.where(
+            lengths > 0, (terms + cosines) / 2 - least, terms - SAME_TERMS - (least - SAME_STORY)
+        )
+        (tellings,) = np.nonzero(margins >= 0)
+        if len(tellings):
+            # The latest, unless an earlier one is far more like it.
+            near_best = tellings[margins[tellings] >= margins.max() - NEARLY_AS_ALIKE]
+            draft.returns_to = int(earlier["index"][near_best[-1]])
+
+
+def _summed(passage: Passage) -> np.ndarray:
+    if passage.vectors is None:
+        return np.zeros(0, np.int64)
+    total: np.ndarray = np.array([unit.words for unit in passage.units]) @ passage.vectors
+    return total
