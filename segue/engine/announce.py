@@ -122,7 +122,7 @@ class Announcer:
             unit, peek = gaps.units[cut.gap], peeks[cut.gap - first]
             if cut.reason == "topic":
                 time, confidence = _shown(unit.time, unit.timed), round(cut.confidence, 3)
-                identity = self.context.event_id("hint", time, unit.offset)
+                identity = self.context.event_id("hint", time, unit.offset, confidence)
                 decided = _shown(max(peek.decided_at, unit.time), unit.timed), peek.decided_offset
                 hint = Hint(
                     identity, transcript.stream, transcript.session, time, unit.offset, confidence, *decided

@@ -11,6 +11,7 @@ from segue.engine.options import Options
 from segue.engine.scorer import Job, Scorer
 from segue.engine.transcript.listener import Listener
 from segue.engine.transcript.schedule import Due, Schedule
+from segue.schemas import InputEvent
 
 
 class Host(NamedTuple):
@@ -47,6 +48,12 @@ class Session(Listener):
         ids = event_ids(stream, session, options)
         context = Context(stream, session, memory.start, options, host.titles, scorer, transcript.names, ids)
         self.announcer = Announcer(memory, annotators, context, host.outputs, "scores" in host.wanted)
+
+    def apply(self, event: InputEvent, turn: int) -> None:
+        super().apply(event, turn)
+        # m3seg measures a gap against those rated before it, so a peek must find the same ones rated.
+        if self.hints and self.options.method == "m3seg":
+            self.settle()
 
     def settle(self) -> None:
         self.host.settle([self])

@@ -32,7 +32,10 @@ class Sections(Annotator):
             first = view[0]
             if 0 < len(self.found) < MAX_SECTIONS and first.offset - self.found[0].offset >= self.shortest:
                 title = Notes().open(view, context.options.base_language, context.titles).title
-                self.found.append(Section(first.offset, round(first.time, 3) if first.timed else None, title))
+                if title != self.found[-1].title:
+                    self.found.append(
+                        Section(first.offset, round(first.time, 3) if first.timed else None, title)
+                    )
         self.reached = passage.units[-1].offset + passage.units[-1].words
         return ()
 
