@@ -19,7 +19,7 @@ from segue.engine.parking import Parked
 from segue.engine.pieces import LONGEST_EVENT, pieces
 from segue.engine.scorer import Scorer, peek
 from segue.engine.session import Host, Session
-from segue.engine.transcript.listener import Transcript
+from segue.engine.transcript.state import Transcript
 from segue.schemas import (
     BadModel,
     End,
@@ -113,7 +113,7 @@ class Core:
 
     def deadline(self, stream: str) -> float | None:
         """A `Tick` past this time forces all of a stream's pending decisions. None if there are none."""
-        return None if stream in self._parked else self._sessions[stream].deadline()
+        return None if stream in self._parked else self._sessions[stream].schedule.deadline()
 
     def partial(self, stream: str) -> str:
         """The speech of a stream that does not count yet."""
@@ -304,19 +304,21 @@ class Core:
             if session.outputs:
                 self._outputs += [(turn, FIRST, output) for turn, output in session.outputs]
                 session.outputs.clear()
-            if session.due or session.peeks:
+            if session.schedule.due or session.schedule.peeks:
                 by_scorer.setdefault(session.scorer, []).append(session)
         for scorer, group in by_scorer.items():
-            if early := [session for session in group if session.peeks]:
-                jobs = [session.job(session.peeks, session.transcript.next_peek) for session in early]
+            if early := [session for session in group if session.schedule.peeks]:
+                jobs = [
+                    session.job(session.schedule.peeks, session.transcript.next_peek) for session in early
+                ]
                 for session, ratings in zip(early, peek(scorer, jobs).split(jobs), strict=True):
-                    session.announcer.hint(session.peeks, ratings)
-            if ready := [session for session in group if session.due]:
-                jobs = [session.job(session.due, session.transcript.next_gap) for session in ready]
+                    session.announcer.hint(session.schedule.peeks, ratings)
+            if ready := [session for session in group if session.schedule.due]:
+                jobs = [session.job(session.schedule.due, session.transcript.next_gap) for session in ready]
                 for session, ratings in zip(ready, scorer.rate(jobs).split(jobs), strict=True):
-                    session.announcer.announce(session.due, ratings)
+                    session.announcer.announce(session.schedule.due, ratings)
             for session in group:
                 session.trim()
         for session in sessions:
             if session.ended:
-                session.announcer.close_at_end(session.turn)
+                session.announcer.close_at_end(session.schedule.turn)

@@ -4,7 +4,7 @@ from msgspec import Struct, field
 
 from segue.engine.decide import Course
 from segue.engine.language import Language
-from segue.engine.transcript.listener import Transcript
+from segue.engine.transcript.state import Transcript
 from segue.schemas import Segment, Start
 
 

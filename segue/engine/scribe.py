@@ -4,8 +4,8 @@ from collections.abc import Iterable, KeysView, Sequence
 
 from segue.engine.opening import opens_session, repeats_start, session_name
 from segue.engine.options import Options
-from segue.engine.transcript.listener import Listener, Transcript
-from segue.engine.transcript.schedule import Schedule
+from segue.engine.transcript.listener import Listener
+from segue.engine.transcript.state import Transcript
 from segue.engine.transcript.units import Unit
 from segue.schemas import End, InputEvent, Line, Start
 
@@ -54,8 +54,10 @@ class Scribe:
 
     def _open(self, event: InputEvent, position: object) -> Listener:
         start = event if isinstance(event, Start) else None
-        schedule = Schedule(self._options.for_stream(start), USUAL_LOOKAHEAD)
-        listener = Listener(Transcript(event.stream, session_name(start, position)), schedule, True, False)
+        transcript = Transcript(event.stream, session_name(start, position))
+        listener = Listener(
+            transcript, self._options.for_stream(start), USUAL_LOOKAHEAD, lines=True, hints=False
+        )
         self._listeners[event.stream] = start, listener
         return listener
 
@@ -63,16 +65,16 @@ class Scribe:
 def _taken(listener: Listener) -> list[Line]:
     lines = [output for _, output in listener.outputs if isinstance(output, Line)]
     listener.outputs.clear()
-    listener.trim()
+    listener.settle()
     return lines
 
 
 class _Keeper(Listener):
     def __init__(self, options: Options) -> None:
-        super().__init__(Transcript("", ""), Schedule(options, USUAL_LOOKAHEAD), False, False)
+        super().__init__(Transcript("", ""), options, USUAL_LOOKAHEAD, lines=False, hints=False)
 
     def settle(self) -> None:
-        self.due.clear()
+        self.schedule.due.clear()
 
 
 def units_of(events: Iterable[InputEvent], options: Options | None = None) -> list[Unit]:

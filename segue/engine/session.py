@@ -10,7 +10,7 @@ from segue.engine.memory import Memory
 from segue.engine.options import Options
 from segue.engine.scorer import Job, Scorer
 from segue.engine.transcript.listener import Listener
-from segue.engine.transcript.schedule import Due, Schedule
+from segue.engine.transcript.schedule import Due
 from segue.schemas import InputEvent
 
 
@@ -36,8 +36,9 @@ class Session(Listener):
         host: Host,
     ) -> None:
         transcript = memory.transcript
-        schedule = Schedule(options, scorer.lookahead)
-        super().__init__(transcript, schedule, "lines" in host.wanted, "hints" in host.wanted)
+        super().__init__(
+            transcript, options, scorer.lookahead, "lines" in host.wanted, "hints" in host.wanted
+        )
         self.memory = memory
         self.options = options
         self.scorer = scorer
@@ -52,7 +53,7 @@ class Session(Listener):
     def apply(self, event: InputEvent, turn: int) -> None:
         super().apply(event, turn)
         # m3seg measures a gap against those rated before it, so a peek must find the same ones rated.
-        if self.hints and self.options.method == "m3seg":
+        if self.schedule.hints and self.options.method == "m3seg":
             self.settle()
 
     def settle(self) -> None:
@@ -63,7 +64,7 @@ class Session(Listener):
             self.use(self.scorer)
 
     def broke(self, title: str | None) -> None:
-        self.announcer.close_at_break(title, self.turn)
+        self.announcer.close_at_break(title, self.schedule.turn)
 
     def end(self, turn: int) -> None:
         super().end(turn)
@@ -85,11 +86,10 @@ class Session(Listener):
             self.state, self.options, new, memory.dropped + end - len(gaps), horizons, units, memory.dropped
         )
 
-    def trim(self) -> int:
+    def trim(self) -> None:
         memory = self.memory
-        if self.due:
-            memory.absorbed = max(memory.absorbed, self.due[-1].horizon)
-        surplus = super().trim()
+        if self.schedule.due:
+            memory.absorbed = max(memory.absorbed, self.schedule.due[-1].horizon)
+        surplus = self.schedule.trim()
         memory.dropped += surplus
         memory.absorbed -= surplus
-        return surplus

@@ -1,4 +1,4 @@
-"""How well an agenda is followed. A document's own titles are its agenda, with one item that never comes up."""
+"""How well an agenda is followed. A document's own titles are its agenda, and one item that never comes."""
 
 import random
 from collections.abc import Sequence

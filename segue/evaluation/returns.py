@@ -45,7 +45,7 @@ def measure_returns(
     options: Options,
     earlier: Sequence[Sequence[str]] = (),
 ) -> ReturnFigures:
-    """A link is right if it points to any earlier chapter of the story. The `earlier` stories are told first."""
+    """A link is right if it points to any earlier chapter of the story. `earlier` ones are told first."""
     engine = Engine(replace(options, threshold=1.0, longest=None))
     engine.process(event for story in earlier for event in (*map(Utterance, story), Break()))
     day = engine.snapshot("") if earlier else None

@@ -1,7 +1,7 @@
 """Follows a stream through its agenda: which item each segment is on, and where the talk moves to another.
 
-It is a hidden Markov model with a state for each item, and a last one for talk that is on none. The talk moves
-where the scorer sees a change, mostly to the next item, and to the one that the first words there fit.
+It is a hidden Markov model with a state for each item, and a last one for talk that is on none. The talk
+moves where the scorer sees a change, mostly to the next item, and to the one that the first words there fit.
 """
 
 from collections.abc import Iterable, Sequence

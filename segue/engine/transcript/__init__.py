@@ -2,5 +2,5 @@
 
 A stream's events pass through `partials`, `resends`, `captions`, `doubts` and `clock`, and `assemble` makes
 units of what is left. `revise` puts late and corrected speech among the units that are still undecided.
-`listener` runs them all, and `schedule` says when a gap is due.
+`listener` runs the stages, `editor` writes their result, and `schedule` says when a gap is due.
 """

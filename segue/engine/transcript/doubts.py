@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from enum import Enum, auto
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from segue.engine.transcript.clock import MOST_LATENESS, Clock
 from segue.engine.transcript.spans import Said, bare, span
@@ -172,3 +173,18 @@ def heard_words(piece: Piece, units: Sequence[Unit]) -> int:
 def _clash(piece: Piece, units: Sequence[Unit]) -> float:
     shared = sum(max(0.0, min(unit.end, piece.end) - max(unit.began, piece.start)) for unit in units)
     return min(shared, piece.end - piece.start)
+
+
+def brought_back(strays: list[Said], clock: Clock, following: float) -> list[Said]:
+    """Speech with stray times, spread over the room between the latest speech and what followed."""
+    first, last = clock.sent_time(clock.spoken), clock.sent_time(max(following, clock.spoken))
+    times = [span(speech) or (0.0, 0.0) for speech in strays]
+    lengths = [min(end - start, last - first) for start, end in times]
+    scale = min(1.0, (last - first) / max(sum(lengths), 1e-9))
+    spare = last - first - scale * sum(lengths)
+    start = times[0][0] if times[0][0] <= last else first + spare / 2
+    placed = []
+    for speech, length in zip(strays, lengths, strict=True):
+        placed.append(replace(speech, start=start, end=max(start, min(last, start + length * scale))))
+        start += length * scale
+    return placed

@@ -33,7 +33,8 @@ class Partials(Struct, gc=False):
             self.passed = [
                 held for held in self.passed if held.speaker != speaker or not _inside(held, times)
             ]
-        others, behind = [], []
+        others: list[Said] = []
+        behind: list[Said] = []
         for held in self.latest:
             if held.speaker == speaker:
                 behind += filter(None, [_left_behind(held, partial)])
