@@ -7,6 +7,7 @@ their start after each restart, and a bookmark for each partition tells what is 
 import asyncio
 import logging
 import time
+from collections import deque
 from collections.abc import AsyncIterator, Coroutine
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, field
@@ -48,6 +49,7 @@ from segue.web.desk.record import Record
 from segue.web.settings import Kafka
 
 MAX_STREAMS = 20_000
+MAX_EARLY_OUTPUTS = 5000
 # While it catches up, a follower lets requests through this often.
 TURN_SECONDS = 0.02
 # A stream that started this recently may not have its first segment yet.
@@ -110,6 +112,7 @@ class Follower:
         self._bookmarks = board.store.bookmarks()
         self._speech: dict[str, _Speech] = {}
         self._latest: dict[str, Record] = {}
+        self._early: deque[Output] = deque(maxlen=MAX_EARLY_OUTPUTS)
 
     async def read(self, records: AsyncIterator[ConsumerRecord]) -> None:
         turn_started = time.monotonic()
@@ -161,31 +164,38 @@ class Follower:
         return None
 
     def _show(self, output: Output, sent: float) -> None:
-        begins = isinstance(output, Segment) and (output.index, output.status) == (0, "open")
         record = self._latest.get(output.stream)
-        if record is None or record.deleted or record.session != output.session or begins:
+        if record is None or record.deleted or record.session != output.session or _begins(output):
             records = self._records(output.stream)
-            named = [known for known in records if known.session == output.session]
-            record = next((known for known in named if not (begins and known.current)), None)
-            if record is None and (isinstance(output, Segment) or sent >= self._since):
-                # Speech may have come first, under a name of its own.
-                waiting = [known for known in reversed(records) if known.session is None]
-                record = next(
-                    (known for known in waiting if known.speech_session == output.session or known.open), None
-                ) or self._board.create(output.stream, "kafka")
-                record.session = output.session
-            if record is None:
-                return
+            named = (known for known in records if known.session == output.session)
+            record = next((known for known in named if not (_begins(output) and known.current)), None)
             if isinstance(output, Segment):
-                for earlier in records:
-                    if earlier.open and earlier.current and earlier.id < record.id:
-                        self._board.interrupt(
-                            earlier, "The worker began another session before this one ended."
-                        )
+                record = record or self._begin(output, records)
+                record.heard_at = record.heard_at if record.current else min(record.heard_at, sent)
                 _remember(self._latest, output.stream, record)
-        if isinstance(output, Segment) and record.current is None:
-            record.heard_at = min(record.heard_at, sent)
-        self._board.add(record, output)
+        if record is not None:
+            self._board.add(record, output)
+        elif sent >= self._since:
+            # Its session's first segment may still be on its way.
+            self._early.append(output)
+
+    def _begin(self, segment: Segment, records: list[Record]) -> Record:
+        """The record of a session that has had no segment. Its speech may have come first."""
+        waiting = [known for known in reversed(records) if known.session is None]
+        record = next((known for known in waiting if known.speech_session == segment.session), None)
+        record = record or next((known for known in waiting if known.first_time == segment.start), None)
+        record = record or self._board.create(segment.stream, "kafka")
+        record.session = segment.session
+        for earlier in records:
+            if earlier.open and earlier.id < record.id:
+                self._board.interrupt(earlier, "The worker began another session before this one ended.")
+        for _ in range(len(self._early)):
+            output = self._early.popleft()
+            if (output.stream, output.session) == (segment.stream, segment.session):
+                self._board.add(record, output)
+            else:
+                self._early.append(output)
+        return record
 
     def _hear(self, message: ConsumerRecord, key: str, value: bytes | None, is_new: bool) -> None:
         position, sent = session_name(message), message.timestamp / 1000
@@ -280,6 +290,10 @@ class Follower:
 
     def _records(self, stream: str) -> list[Record]:
         return [record for record in self._board.sessions(stream) if record.source == "kafka"]
+
+
+def _begins(output: Output) -> bool:
+    return isinstance(output, Segment) and (output.index, output.status) == (0, "open")
 
 
 def _output(value: bytes) -> Output:

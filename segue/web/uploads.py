@@ -11,7 +11,7 @@ from secrets import token_hex
 
 from aiohttp import web
 
-from segue.schemas import BadEvent, InputEvent, OutputEvent, SegueError, Start, Tick
+from segue.schemas import BadEvent, InputEvent, OutputEvent, SegueError, Speech, Start, Tick
 from segue.schemas.feed_headers import start_from_headers
 from segue.schemas.files import NotText, read_batches, stream_names
 from segue.web.desk.record import Record
@@ -57,8 +57,8 @@ class Uploads:
             if source_format != "audio":
                 try:
                     return await self._transcript(path, label, stream, source_format, options)
-                except NotText:
-                    if source_format is not None:
+                except NotText as error:
+                    if source_format is not None or error.sound is False:
                         raise
             sound = Sound(f"file:{kept}", *await in_background(lambda: probe(path, label)))
             path.rename(kept)
@@ -88,7 +88,7 @@ class Uploads:
     async def _transcript(
         self, path: Path, label: str, stream: str, source_format: str | None, options: dict[str, bytes]
     ) -> tuple[list[Record], Work]:
-        def read() -> list[InputEvent]:
+        def read() -> tuple[list[InputEvent], str | None]:
             with path.open("rb") as source:
                 return _limited(
                     read_batches(source, label, stream, source_format, MAX_TRANSCRIPT_BYTES), label
@@ -96,12 +96,10 @@ class Uploads:
 
         await self._reading.acquire()
         try:
-            events = await in_background(read)
+            events, damage = await in_background(read)
             await self._services.engines.load_models([start_from_headers(options, Start())])
             if len(names := dict.fromkeys(event.stream for event in events)) > MAX_STREAMS:
                 raise BadEvent(f"{label}: an upload may hold {MAX_STREAMS} streams at most")
-            if not any(getattr(event, "text", "").strip() for event in events):
-                raise BadEvent(f"{label}: there is no speech in it")
         except BaseException:
             self._reading.release()
             raise
@@ -109,7 +107,7 @@ class Uploads:
         for name in names:
             recorders[name] = self._recorder(name)
             records.append(recorders[name].open())
-            records[-1].progress = 0.0
+            records[-1].progress, records[-1].notices = 0.0, [damage] if damage else []
         work = self._chapter(list(recorders.values()), _renamed(events, recorders, options))
         task = self._services.start(work)
         task.add_done_callback(lambda _: self._reading.release())
@@ -186,14 +184,20 @@ def _under(options: dict[str, bytes], event: InputEvent) -> InputEvent:
     return start_from_headers(options, event) if isinstance(event, Start) else event
 
 
-def _limited(batches: Iterable[list[InputEvent]], label: str) -> list[InputEvent]:
-    """A small gzip file can hold any number of lines."""
+def _limited(batches: Iterable[list[InputEvent]], label: str) -> tuple[list[InputEvent], str | None]:
+    """All that can be read of a file, and what is wrong with the rest."""
     events: list[InputEvent] = []
-    size = 0
-    for batch in batches:
-        events += batch
-        size += work_of(batch) + _EVENT_BYTES * len(batch)
-        if size > MAX_TRANSCRIPT_BYTES:
-            limit = MAX_TRANSCRIPT_BYTES >> 20
-            raise BadEvent(f"{label}: a transcript may hold {limit} MiB at most. {_ADVICE}")
-    return events
+    size, damage = 0, None
+    try:
+        for batch in batches:
+            events += batch
+            # A small gzip file can hold any number of lines.
+            if (size := size + work_of(batch) + _EVENT_BYTES * len(batch)) > MAX_TRANSCRIPT_BYTES:
+                break
+    except BadEvent as error:
+        damage = error
+    if size > MAX_TRANSCRIPT_BYTES:
+        raise BadEvent(f"{label}: a transcript may hold {MAX_TRANSCRIPT_BYTES >> 20} MiB at most. {_ADVICE}")
+    if not any(isinstance(event, Speech) and event.text.strip() for event in events):
+        raise damage or BadEvent(f"{label}: there is no speech in it")
+    return events, None if damage is None else str(damage)

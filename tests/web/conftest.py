@@ -1,6 +1,6 @@
 import pytest
 
-from tests.browser import browser, page  # noqa: F401
+from tests.browser import browser, browser_flags, page  # noqa: F401
 from tests.web.server import FAST, serving
 
 

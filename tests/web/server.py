@@ -105,3 +105,7 @@ async def until_last(socket):
 async def finish(socket):
     await socket.send_json({"type": "end"})
     return await until_last(socket)
+
+
+def bare(events):
+    return [{name: value for name, value in event.items() if name != "cursor"} for event in events]

@@ -247,3 +247,8 @@ def test_the_transcript_is_the_engines_with_speakers_names_and_times_from_the_st
     assert (
         "**Chair:** Good evening all. The roof is creaking." in request(f"{url}/chapters?format=markdown")[1]
     )
+
+
+def test_a_damaged_upload_keeps_its_speech_and_says_what_is_wrong(server):
+    detail = upload(server, "cut", [*news_lines(), '{"text": "and fin'])
+    assert detail["words"] == 411 and f"line {len(news_lines()) + 1}" in detail["notices"][0]

@@ -187,15 +187,15 @@ def test_chaptering_again_gives_what_a_new_upload_would(server):
         names = ("offset", "start", "end", "title", "kind", "agenda_item")
         return [[chapter[name] for name in names] for chapter in detail["recap"]]
 
-    lines = news_lines()
+    lines = news_lines([0, 1, 2, 3, 4, 2, 0])
     lines.insert(3, '{"type": "break", "title": "Shelters"}')
     choices = {
-        "granularity": "coarse",
-        "pace": 90,
+        "granularity": "fine",
+        "pace": 20,
         "profile": "news",
         "agenda": ["Interest rates", "Football"],
     }
-    before = upload(server, "again", lines)
+    before = upload(server, "again", lines, profile="meeting", granularity="coarse")
     again = edit(server, "again", type="rechapter", **choices)[1]
     assert outline(again) == outline(upload(server, "anew", lines, **choices)) != outline(before)
     assert again["choices"] == choices | {"language": None}

@@ -4,15 +4,26 @@ import asyncio
 import json
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
+
+import aiohttp
+from playwright.sync_api import expect
 
 from tests.formats import messages
 from tests.speech import newscast
 from tests.stream.rig import FAST, Rig, by_stream, segment, until
-from tests.web.server import request, serving
+from tests.web.pages import chapters, downloaded, expect_transcript, text_of
+from tests.web.server import bare, edit, news_lines, request, serving
 
 SUBSCRIBER = Path(__file__).parents[2] / "examples" / "kafka_subscriber.py"
+
+
+def following(rig):
+    topics = {name: rig.topic(name) for name in ("input", "segments", "boundaries", "scores", "summaries")}
+    flags = [part for name, topic in topics.items() for part in (f"--{name}", topic)]
+    return "web", *FAST, "--bootstrap", rig.connection.bootstrap, "--hints-topic", rig.topic("hints"), *flags
 
 
 def test_a_raw_feed_reaches_a_late_viewer_and_a_plain_subscriber(bootstrap, tmp_path):
@@ -33,8 +44,7 @@ def test_a_raw_feed_reaches_a_late_viewer_and_a_plain_subscriber(bootstrap, tmp_
     async def main(rig):
         rig.serve("--scores", rig.topic("scores"), "--quiet-after", "off")
         await send(rig, [*feed, "not JSON"])
-        topics = ("--input", rig.input, "--segments", rig.segments, "--scores", rig.topic("scores"))
-        with serving("web", "--model", "fast", "--bootstrap", bootstrap, *topics) as server:
+        with serving(*following(rig)) as server:
             url = f"{server}/api/streams/tv"
             await until(lambda: request(url)[1].get("chapters", 0) > 1)
             assert request(url)[1]["open"]
@@ -44,6 +54,9 @@ def test_a_raw_feed_reaches_a_late_viewer_and_a_plain_subscriber(bootstrap, tmp_
             assert progress["aligned"] and len(progress["lines"]) == expected[-1]["end_offset"]
             closed = [event for event in expected if event.get("status") == "closed"]
             assert by_stream(request(url)[1]["segments"]) == by_stream(closed)
+            async with aiohttp.ClientSession() as http, http.ws_connect(f"{url}/events") as viewer:
+                viewed = [await viewer.receive_json(timeout=60) for _ in expected]
+            assert by_stream(bare(viewed)) == by_stream(expected)
 
     with closing(Rig(bootstrap, tmp_path)) as rig:
         asyncio.run(main(rig))
@@ -56,3 +69,56 @@ def test_a_raw_feed_reaches_a_late_viewer_and_a_plain_subscriber(bootstrap, tmp_
                     assert subscriber.stdout.readline() == f"tv\t{event['time']}\t{event['title']}\n"
         finally:
             subscriber.kill()
+
+
+def test_the_page_follows_kafka_across_restarts_and_an_idle_close(bootstrap, tmp_path, page):
+    lines, later = news_lines([0, 1, 2, 3, 4] * 2), news_lines([3, 1])
+
+    def send(rig, payloads, stream=b"tv"):
+        async def produce():
+            async with rig.producer() as producer:
+                for payload in payloads:
+                    await producer.send(rig.input, payload.encode(), stream)
+
+        # Playwright has this thread's event loop.
+        with ThreadPoolExecutor(1) as thread:
+            thread.submit(asyncio.run, produce()).result()
+
+    with closing(Rig(bootstrap, tmp_path)) as rig:
+        worker = rig.serve("--scores", rig.topic("scores"), "--quiet-after", "off")
+        send(rig, lines[:25])
+        send(rig, [*later, '{"type": "end"}'], b"unwanted")
+        with serving(*following(rig), SEGUE_DATA=tmp_path) as server:
+            page.goto(f"{server}/#stream=tv")
+            expect_transcript(page, text_of(lines[:25]))
+            expect(chapters(page).nth(1)).to_be_visible()
+            expect(page.locator("#streams button", has_text="unwanted")).to_contain_text("chapter")
+            edit(server, "tv", type="rename", offset=0, title="Mine")
+            assert request(f"{server}/api/streams/unwanted", method="DELETE")[0] == 204
+        expect(page.locator("#state")).to_have_text("Offline")
+        send(rig, lines[25:40])
+
+        with serving(*following(rig), port=server.port, SEGUE_DATA=tmp_path):
+            send(rig, lines[40:])
+            expect_transcript(page, text_of(lines))
+            expect(page.locator("#count")).to_have_text("1 stream")
+            worker.kill()
+            worker.wait()
+            rig.serve("--idle-after", "2")
+            expect(page.locator("#state")).to_have_text("Ended")
+            expect(chapters(page).first).to_contain_text("Mine")
+            detail = request(f"{server}/api/streams/tv")[1]
+            assert detail["aligned"] and detail["current"]["end_offset"] == len(text_of(lines).split())
+            assert downloaded(page, "markdown").path().read_text().endswith(f"{text_of(lines[-1:])}\n")
+
+            send(rig, [*later, '{"type": "end"}'])
+            expect_transcript(page, text_of(later))
+            expect(page.locator("#state")).to_have_text("Ended")
+            expect(page.locator("#count")).to_have_text("2 streams")
+
+        # A server with an empty store gets the same from the topics' history.
+        with serving(*following(rig), port=server.port):
+            expect(page.locator("#count")).to_have_text("3 streams")
+            for place, said in enumerate((later, lines)):
+                page.locator("#streams button", has_text="tv").nth(place).click()
+                expect_transcript(page, text_of(said))

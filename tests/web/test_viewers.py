@@ -4,11 +4,7 @@ import asyncio
 import json
 import random
 
-from tests.web.server import FAST, finish, news_lines, send, serving, until_last, with_client
-
-
-def bare(events):
-    return [{name: value for name, value in event.items() if name != "cursor"} for event in events]
+from tests.web.server import FAST, bare, finish, news_lines, send, serving, until_last, with_client
 
 
 async def server_sent(response):

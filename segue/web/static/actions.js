@@ -194,6 +194,8 @@ export async function upload(files) {
       const path = `transcripts?${queryOf({ ...choicesQuery(), name: file.name, wait: false })}`;
       const answer = await call("POST", path, { body: file, onProgress: (share) => change(entry, { share }) });
       show(answer.response[0].stream);
+      // Another file may take its place on the page at once.
+      if (files.length > 1) for (const notice of answer.response[0].notices) report(notice, "warning");
     } catch ({ message }) {
       report(message.startsWith(file.name) ? message : `${file.name}: ${message}`);
     }

@@ -88,7 +88,8 @@ function paragraphsOf(words, first, end, subTopics) {
 function fill(body, paragraphs, names) {
   const create = () => Object.assign(element("p", element("strong"), element("b"), element("span")), { dir: "auto" });
   sync(body, paragraphs, ({ offset }) => offset, create, (node, { speaker, named, heading, text, starts }) => {
-    const label = typeof speaker === "number" ? `Speaker ${speaker}` : speaker;
+    // Captions mark a new turn with `>>`, and need not say whose.
+    const label = typeof speaker === "number" ? `Speaker ${speaker}` : speaker?.replace(/^>>.*/, "»");
     const name = named && speaker !== null ? (Object.hasOwn(names, speaker) ? names[speaker] : label) : "";
     [heading ?? "", name, text].forEach((part, index) => setText(node.children[index], part));
     node.starts = starts;
