@@ -1,11 +1,14 @@
 """Chapters a transcript or a recording that a client sends whole."""
 
 import asyncio
+import gzip
 import logging
 import re
+import zlib
 from collections import defaultdict
-from collections.abc import AsyncGenerator, Iterable
-from contextlib import aclosing
+from collections.abc import AsyncGenerator
+from contextlib import aclosing, suppress
+from io import BytesIO
 from pathlib import Path
 from secrets import token_hex
 
@@ -16,7 +19,6 @@ from segue.schemas.feed_headers import start_from_headers
 from segue.schemas.files import NotText, read_batches, stream_names
 from segue.web.desk.record import Record
 from segue.web.desk.store import UNFINISHED
-from segue.web.engines import work_of
 from segue.web.recorder import Recorder
 from segue.web.requests import start_options
 from segue.web.services import Services
@@ -25,10 +27,11 @@ from segue.web.threads import in_background
 
 MAX_TRANSCRIPT_BYTES = 32 << 20
 MAX_RECORDING_BYTES = 4 << 30
+MAX_EVENTS = 1_000_000
 MAX_STREAMS = 100
 _ADVICE = "Split it, or chapter it with `segue segment`"
 _CHUNK_BYTES = 1 << 20
-_EVENT_BYTES = 24
+_HEAD_BYTES = 8 << 10
 Batches = AsyncGenerator[tuple[list[InputEvent], float], None]
 """Events, each time with the share of the upload that is done."""
 Work = asyncio.Task[SegueError | None]
@@ -88,15 +91,9 @@ class Uploads:
     async def _transcript(
         self, path: Path, label: str, stream: str, source_format: str | None, options: dict[str, bytes]
     ) -> tuple[list[Record], Work]:
-        def read() -> tuple[list[InputEvent], str | None]:
-            with path.open("rb") as source:
-                return _limited(
-                    read_batches(source, label, stream, source_format, MAX_TRANSCRIPT_BYTES), label
-                )
-
         await self._reading.acquire()
         try:
-            events, damage = await in_background(read)
+            events, damage = await in_background(lambda: _read(path, label, stream, source_format))
             await self._services.engines.load_models([start_from_headers(options, Start())])
             if len(names := dict.fromkeys(event.stream for event in events)) > MAX_STREAMS:
                 raise BadEvent(f"{label}: an upload may hold {MAX_STREAMS} streams at most")
@@ -184,20 +181,34 @@ def _under(options: dict[str, bytes], event: InputEvent) -> InputEvent:
     return start_from_headers(options, event) if isinstance(event, Start) else event
 
 
-def _limited(batches: Iterable[list[InputEvent]], label: str) -> tuple[list[InputEvent], str | None]:
-    """All that can be read of a file, and what is wrong with the rest."""
+def _read(
+    path: Path, label: str, stream: str, source_format: str | None
+) -> tuple[list[InputEvent], str | None]:
+    """All that can be read of a transcript, and what is wrong with the rest."""
     events: list[InputEvent] = []
-    size, damage = 0, None
-    try:
-        for batch in batches:
-            events += batch
-            # A small gzip file can hold any number of lines.
-            if (size := size + work_of(batch) + _EVENT_BYTES * len(batch)) > MAX_TRANSCRIPT_BYTES:
-                break
-    except BadEvent as error:
-        damage = error
-    if size > MAX_TRANSCRIPT_BYTES:
-        raise BadEvent(f"{label}: a transcript may hold {MAX_TRANSCRIPT_BYTES >> 20} MiB at most. {_ADVICE}")
+    size, damage = _unpacked_size(path), None
+    with path.open("rb") as source:
+        # Its first lines are enough to tell a file that is too long from a recording.
+        part = source if size <= MAX_TRANSCRIPT_BYTES else BytesIO(source.read(_HEAD_BYTES))
+        try:
+            for batch in read_batches(part, label, stream, source_format, MAX_TRANSCRIPT_BYTES):
+                events += batch
+                if len(events) > MAX_EVENTS:
+                    break
+        except NotText:
+            raise
+        except BadEvent as error:
+            damage = error
+    if size > MAX_TRANSCRIPT_BYTES or len(events) > MAX_EVENTS:
+        limits = f"{MAX_TRANSCRIPT_BYTES >> 20} MiB and {MAX_EVENTS:,} lines"
+        raise BadEvent(f"{label}: a transcript may have {limits} at most. {_ADVICE}")
     if not any(isinstance(event, Speech) and event.text.strip() for event in events):
         raise damage or BadEvent(f"{label}: there is no speech in it")
     return events, None if damage is None else str(damage)
+
+
+def _unpacked_size(path: Path) -> int:
+    """A small gzip file can hold any amount. This counts no further than the limit."""
+    with suppress(OSError, EOFError, zlib.error), gzip.open(path) as unpacked:
+        return unpacked.seek(MAX_TRANSCRIPT_BYTES + 1)
+    return path.stat().st_size
