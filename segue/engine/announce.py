@@ -163,7 +163,8 @@ class Announcer:
         if ruled_out := [row for row, gap in enumerate(due) if gap.ruled_out]:
             head = Head(head.confidence.copy(), head.ahead)
             head.confidence[ruled_out] = -np.inf
-        profiles = [self._profile(ratings, row) for row in range(len(due))]
+        given = self.context.options.profile
+        profiles = ratings.profiles if given == "auto" and ratings.profiles else [given] * len(due)
         tunings: dict[Profile, Tuning] = {profile: tuning(profile, granularity) for profile in set(profiles)}
         units = self.memory.transcript.assembler.units
         return Gaps(

@@ -19,6 +19,7 @@ from segue.engine.parking import Parked
 from segue.engine.pieces import LONGEST_EVENT, pieces
 from segue.engine.scorer import Scorer, peek
 from segue.engine.session import Host, Session
+from segue.engine.transcript.spans import SAID
 from segue.engine.transcript.state import Transcript
 from segue.schemas import (
     BadModel,
@@ -29,8 +30,6 @@ from segue.schemas import (
     OutputEvent,
     Speech,
     Start,
-    Utterance,
-    Word,
 )
 
 # A longer call is scored in parts, which bounds the memory that the models take.
@@ -174,16 +173,21 @@ class Core:
     def _apply(self, events: Iterable[InputEvent], positions: Sequence[object]) -> int:
         """Returns the number of events."""
         touched: dict[Session, None] = {}
-        turn = -1
+        sessions, turn = self._sessions, -1
         try:
             for turn, event in enumerate(events):
-                if isinstance(event, Utterance | Word) and len(event.text) > LONGEST_EVENT:
+                if not isinstance(event, SAID):
+                    self._step(event, turn, positions, touched)
+                elif len(event.text) > LONGEST_EVENT:
                     if not self._wait and event.final and event.stream not in self._parked:
                         self._park(event.stream, self.options.language)
                     for piece in pieces(event):
                         self._step(piece, turn, positions, touched)
-                else:
+                elif (session := sessions.get(event.stream)) is None or session.samples_language:
                     self._step(event, turn, positions, touched)
+                else:
+                    session.apply(event, turn)
+                    touched[session] = None
                 if turn % EVENTS_PER_PART == EVENTS_PER_PART - 1:
                     self._settle(list(touched))
                     touched.clear()
@@ -206,7 +210,7 @@ class Core:
             session = None
         if session is None and event.stream not in self._parked and opens_session(event):
             session = self._open(event, positions[turn])
-        if session is not None and session.transcript.assembler.offset >= session.memory.language.next_offset:
+        if session is not None and session.samples_language:
             self._check_language(session, event, turn)
         if self._parked and event.stream in self._parked:
             self._parked[event.stream].hold(event, positions[turn])

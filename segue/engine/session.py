@@ -11,7 +11,6 @@ from segue.engine.options import Options
 from segue.engine.scorer import Job, Scorer
 from segue.engine.transcript.listener import Listener
 from segue.engine.transcript.schedule import Due
-from segue.schemas import InputEvent
 
 
 class Host(NamedTuple):
@@ -50,11 +49,9 @@ class Session(Listener):
         context = Context(stream, session, memory.start, options, host.titles, scorer, transcript.names, ids)
         self.announcer = Announcer(memory, annotators, context, host.outputs, "scores" in host.wanted)
 
-    def apply(self, event: InputEvent, turn: int) -> None:
-        super().apply(event, turn)
-        # m3seg measures a gap against those rated before it, so a peek must find the same ones rated.
-        if self.schedule.hints and self.options.method == "m3seg":
-            self.settle()
+    @property
+    def samples_language(self) -> bool:
+        return self.transcript.assembler.offset >= self.memory.language.next_offset
 
     def settle(self) -> None:
         self.host.settle([self])

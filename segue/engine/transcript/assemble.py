@@ -144,9 +144,11 @@ class Assembler(Struct, gc=False):
             else:
                 unit.text = f"{unit.text} {word}"
                 unit.words += 1
-                unit.until = max(start, unit.until)
+                if start > unit.until:
+                    unit.until = start
             start += step
-            unit.end = max(start, unit.end)
+            if start > unit.end:
+                unit.end = start
             self.offset += 1
             if not word[-1].isalnum() and ends_sentence(word):
                 self.close_unit()
@@ -173,7 +175,9 @@ class Assembler(Struct, gc=False):
         )
 
     def _lead_in(self, piece: Piece) -> tuple[float | None, bool | None]:
-        pause = None if piece.pause is None or not self.offset else max(piece.pause, 0.0)
+        pause = piece.pause if self.offset else None
+        if pause is not None and pause < 0:
+            pause = 0.0
         if piece.speaker is None:
             return pause, None
         turn = piece.speaker != self.speaker

@@ -24,6 +24,7 @@ class Clock(Struct, gc=False):
     """The end of the latest speech."""
     ticked: float = 0.0
     latest_start: float = 0.0
+    previous_start: float = 0.0
     shift: float = 0.0
     """What resets have added to the recogniser's times."""
     units_a_second: float = 1.0
@@ -73,6 +74,7 @@ class Clock(Struct, gc=False):
             if self.guessed:
                 self.spoken = min(self.spoken, piece.start)
             self.timed, self.unstamped, self.stray_tick = True, 0, None
+            self.previous_start = piece.start
             if piece.start > self.latest_start:
                 self.latest_start = piece.start
         self.guessed = speech.end is None

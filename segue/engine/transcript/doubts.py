@@ -36,12 +36,13 @@ class Verdict(Enum):
 
 def direction(speech: Said, piece: Piece, clock: Clock, offset: int, speaker: object) -> int:
     """-1 for speech that is too far back to follow the latest, 1 for speech that is too far ahead, else 0."""
-    if speech.start is None and speech.end is None:
-        return 0
     back = clock.latest_start - piece.start
+    if (back <= 0 and piece.end < clock.spoken + FIRST_JUMP) or (speech.start is None and speech.end is None):
+        return 0
     if back > 0.01:
         # The words of two speakers who overlap come in runs, each of which steps back.
-        relaxed = piece.fragment and piece.speaker != speaker and not clock.lateness
+        in_run = piece.speaker != speaker or piece.start > clock.previous_start - WORD_STEP
+        relaxed = piece.fragment and in_run and not clock.lateness
         if back > (RESET_STEP if relaxed else WORD_STEP if piece.fragment else 0.0):
             return -1
     jump = FIRST_JUMP if not clock.timed else OPENING_JUMP if offset < OPENING_WORDS else JUMP

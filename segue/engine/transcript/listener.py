@@ -8,9 +8,9 @@ from segue.engine.transcript.captions import has_marks
 from segue.engine.transcript.doubts import Verdict, believable, brought_back, direction, heard_words
 from segue.engine.transcript.editor import Editor
 from segue.engine.transcript.schedule import Schedule
-from segue.engine.transcript.spans import Said, span
+from segue.engine.transcript.spans import SAID, Said, span
 from segue.engine.transcript.state import Transcript
-from segue.schemas import Break, InputEvent, Notice, Speaker, Tick, Utterance, Word
+from segue.schemas import Break, InputEvent, Notice, Speaker, Tick, Word
 from segue.schemas.words import split_words
 
 MAX_NAMES = 256
@@ -48,13 +48,15 @@ class Listener:
         """Apply any event but a `start` or an `end`."""
         self.schedule.turn = turn
         transcript = self.transcript
-        if isinstance(event, Utterance | Word):
+        if isinstance(event, SAID):
             partials = transcript.partials
             if not event.final:
                 self._each(self._hear, partials.hold(event))
             elif not transcript.resends.is_resent(event) or transcript.doubts.surround(event):
                 if partials.latest or partials.passed or partials.counted_until is not None:
                     self._each(self._hear, partials.settle(event))
+                elif type(event) is Word and event.id is None and transcript.roll_up.held is None:
+                    self._read(event)
                 else:
                     self._hear(event)
         elif isinstance(event, Tick):
@@ -102,7 +104,7 @@ class Listener:
 
     def _read(self, speech: Said) -> None:
         marks = self.transcript.marks
-        if marks.speaker is None and not has_marks(speech.text):
+        if marks.speaker is None and (speech.text.isalnum() or not has_marks(speech.text)):
             self._place(speech)
             return
         for event in marks.read(speech):

@@ -60,12 +60,13 @@ class Resends(Struct, gc=False):
             self.stalled = False
         elif start is not None:
             self.stalled = start == self.latest_start
-            self.latest_start = max(start, self.latest_start)
+            if start > self.latest_start:
+                self.latest_start = start
         return resent
 
     def has_seen(self, identity: str, seed: int = 0, possible: bool = True) -> bool:
         digests = self.digests
-        digest = xxh3_64_digest(identity.encode(errors="replace"), seed)
+        digest = xxh3_64_digest(identity.encode("utf-8", "replace"), seed)
         if possible and digest in digests:
             return True
         digests += digest

@@ -33,6 +33,7 @@ class Schedule:
     """Lists gaps in `due`, and those to rate early for hints in `peeks`. `settle` must use both up."""
 
     __slots__ = (
+        "_one_by_one",
         "_settle",
         "adapts",
         "delay",
@@ -64,6 +65,8 @@ class Schedule:
         self.peeks: list[Due] = []
         self.turn = 0
         self._settle = settle
+        # m3seg measures a gap against those rated before it, so a peek must always find the same ones rated.
+        self._one_by_one = options.method == "m3seg"
         transcript.next_peek = max(transcript.next_peek, transcript.next_gap)
 
     def trim(self) -> int:
@@ -100,7 +103,9 @@ class Schedule:
         transcript, due = self.transcript, self.due
         assembler, clock = transcript.assembler, transcript.clock
         units, delay = assembler.units, self.delay
-        passed = reached - delay - self._lateness if delay < inf else -inf
+        passed = reached - delay if delay < inf else -inf
+        if clock.lateness:
+            passed -= self._lateness
         if assembler.growing is not None and passed > assembler.growing.time:
             assembler.close_unit()
         full = self.lookahead + (SPARE_UNITS if self.unhurried or clock.lateness else 0)
@@ -115,10 +120,11 @@ class Schedule:
                 self._peek(ruled_out=True)
             if len(due) >= GAPS_PER_PART and self.lookahead < GAPS_PER_PART:
                 self._settle()
-        while self.hints and (gap := transcript.next_peek) < len(units):
-            if reached <= units[gap].time + HINT_SECONDS:
-                break
-            self._peek(units[gap].looped or units[gap].until > units[gap].time + HINT_SECONDS)
+        if self.hints:
+            while (gap := transcript.next_peek) < len(units) and reached > units[gap].time + HINT_SECONDS:
+                self._peek(units[gap].looped or units[gap].until > units[gap].time + HINT_SECONDS)
+            if self._one_by_one:
+                self._settle()
 
     def _peek(self, ruled_out: bool) -> None:
         transcript = self.transcript

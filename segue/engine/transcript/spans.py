@@ -9,6 +9,8 @@ from segue.schemas import Utterance, Word
 from segue.schemas.words import WORDS_PER_SECOND, close_up, split_words
 
 Said = Utterance | Word
+# For `isinstance`, which is slower with a union.
+SAID = (Utterance, Word)
 AnySaid = TypeVar("AnySaid", bound=Said)
 
 
