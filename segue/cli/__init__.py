@@ -50,7 +50,9 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except SegueError as error:
-            raise click.ClickException(str(error)) from error
+            from segue.schemas.read.source import printable
+
+            raise click.ClickException(printable(str(error))) from error
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})

@@ -4,7 +4,7 @@ import re
 import sys
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, TypedDict, get_args
 
 import click
 import msgspec
@@ -19,6 +19,12 @@ from segue.writer import WriterOptions, open_writer, summarised
 
 KINDS = get_args(Kind)
 OUTPUT_FORMATS = ("events", *FORMATS)
+
+
+class Needs(TypedDict):
+    lines: bool
+    hints: bool
+    excerpts: bool
 
 
 class Choices(click.ParamType):
@@ -90,7 +96,7 @@ class Printer:
         if skip and self._events:
             click.echo("--skip is for chapter files: events are all printed, each with its kind.", err=True)
         self._writer = open_writer(writer_options) if writes and writer_options else None
-        self.needs = {
+        self.needs: Needs = {
             "lines": self._format == "markdown",
             "hints": self._events and "hints" in extras,
             "excerpts": self._writer is not None,
@@ -113,7 +119,7 @@ class Printer:
         """Take in a batch of events, and the outputs that it forced."""
         for output in outputs:
             if isinstance(output, Notice):
-                click.echo(f"{one_line(output.stream)}: {output.message}", err=True)
+                click.echo(f"{one_line(output.stream)}: {one_line(output.message)}", err=True)
         outputs = summarised(outputs, self._writer, self._wants_open)
         if self._events:
             self._print([output for output in outputs if not isinstance(output, Notice | Line)])

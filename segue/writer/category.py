@@ -43,6 +43,7 @@ _EXAMPLES = {
         nuclear negotiations between countries""",
     "religion": "the pope, bishops and the church; mosque, temple and worshippers; pilgrims and holy days",
     "science and technology": """space mission, rocket and astronauts; scientists make a discovery;
+        astronomers, planets and stars; fossils and genes;
         software, computers and the internet; artificial intelligence and robots;
         hackers and data security""",
     "society": """immigrants and refugees; poverty, homelessness and charity; racism and civil rights;

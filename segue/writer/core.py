@@ -17,7 +17,7 @@ from segue.schemas import BadModel, OutputEvent
 from segue.schemas.summaries import Excerpt, Summary
 from segue.writer.category import category
 from segue.writer.prompt import title_prompt
-from segue.writer.speech import Speech, capitalised, with_glossary
+from segue.writer.speech import Speech
 from segue.writer.summary import summary
 from segue.writer.tags import tags
 from segue.writer.title import Candidate, ranked
@@ -143,7 +143,6 @@ def _titles(excerpt: Excerpt, speech: Speech, gist: Floats, encoder: Encoder) ->
     if speech.english and names_subject and len(excerpt.text.split()) >= FEWEST_WORDS:
         written = shared_writer_model().titles(title_prompt(speech.spoken, speech.lexicon))
         for title in ranked([Candidate(*pair) for pair in written], speech, gist, encoder):
-            yield title if excerpt.kind == "topic" else plain_title(excerpt.kind, "en", title)
-    quoted = capitalised(with_glossary(excerpt.title, speech.glossary))
-    yield quoted
-    yield f"{quoted} ({excerpt.index + 1})"
+            yield title if excerpt.kind == "topic" else plain_title(excerpt.kind, "en", title, excerpt.text)
+    yield excerpt.title
+    yield f"{excerpt.title} ({excerpt.index + 1})"

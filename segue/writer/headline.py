@@ -5,13 +5,14 @@ import time
 
 import msgspec
 
+from segue.engine.annotate.titles.glossary import with_glossary
 from segue.engine.annotate.titles.text import detect
 from segue.schemas import SegueError
 from segue.schemas.chapters import one_line
 from segue.schemas.summaries import Excerpt
 from segue.writer.chat import BadAnswer, Chat, Unreachable
 from segue.writer.said import Said
-from segue.writer.speech import WORD, Speech, with_glossary
+from segue.writer.speech import WORD, Speech
 
 ATTEMPTS = 2
 TITLE_CHARACTERS = 120
@@ -27,6 +28,9 @@ The title is a headline of at most ten words, in sentence case, unlike "previous
 The summary is one to three sentences. Write both in the language of the speech.
 State only what the speech states, keep its negations and its doubts, and use no name or number that it lacks.
 Spell terms as "glossary" does."""
+
+# A model that rambles is stopped just past the limits, where its answer is refused.
+_LIMITS = {"title": {"maxLength": TITLE_CHARACTERS + 9}, "summary": {"maxLength": SUMMARY_CHARACTERS + 9}}
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +58,7 @@ class Headlines:
         message = msgspec.json.encode({name: value for name, value in data.items() if value}).decode()
         for attempt in range(1, ATTEMPTS + 1):
             try:
-                answer = self._chat.ask(INSTRUCTIONS, message, Headline)
+                answer = self._chat.ask(INSTRUCTIONS, message, Headline, _LIMITS)
                 self._silences = 0
                 return _checked(answer, speech, previous_title)
             except SegueError as error:

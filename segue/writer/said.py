@@ -8,13 +8,14 @@ from itertools import pairwise
 from snowballstemmer import stemmer
 from text_to_num import alpha2digit
 
-from segue.engine.annotate.titles.grammar import NEGATIONS, Role
+from segue.engine.annotate.titles.grammar import Role, negations
 from segue.engine.annotate.titles.text import squeezed
 from segue.writer.speech import WORD, Speech
 
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 _SCALED = re.compile(r"(?i)(\d+(?:\.\d+)?) (1000+)\b")
 _SPELT_NUMBERS = ("en", "fr", "de", "es", "it", "pt", "nl")
+_NEGATIONS = negations("en")
 _LINKS = (Role.ARTICLE, Role.OF, Role.AND)
 _NEUTRAL = frozenset(("in", "on", "at", "for", "to", "from", "with", "by", "about", "over", "as"))
 # Words of one family that no stemmer joins.
@@ -66,7 +67,7 @@ class Said:
             and not self._lacks_number(title)
             and not self._links(words[-1].lower())
             and not self._joins_names(title)
-            and (bool(NEGATIONS.intersection(map(str.lower, words))) or not any(map(self._denied, roots)))
+            and (bool(_NEGATIONS.intersection(map(str.lower, words))) or not any(map(self._denied, roots)))
         )
 
     def cohesion(self, title: str) -> float:
@@ -88,7 +89,7 @@ class Said:
     def _denied(self, root: str) -> bool:
         """Whether a word was only ever said after a negation, as in "not guilty"."""
         uses = [
-            not NEGATIONS.isdisjoint(words[max(0, place - 3) : place])
+            not _NEGATIONS.isdisjoint(words[max(0, place - 3) : place])
             for words, stems in zip(self._words, self._stems, strict=True)
             for place, other in enumerate(stems)
             if other == root
@@ -98,7 +99,8 @@ class Said:
     def _joins_names(self, title: str) -> bool:
         """Whether two names make a third: "Anna Silva" from Anna Hale and Tom Silva."""
         for first, second in pairwise(title.split()):
-            forms = [self._speech.form(word.removesuffix("'s")) or word.lower() for word in (first, second)]
+            bare = [word.removesuffix("'s").lower() for word in (first, second)]
+            forms = [self._speech.form(word) or self._lexicon.usual_form(word) for word in bare if word]
             if first.isalpha() and all(form.istitle() for form in forms):
                 pair = stem(first), stem(second)
                 if not any(
@@ -143,6 +145,5 @@ def _opens(word: re.Match[str]) -> bool:
 
 
 def _stands_out(word: re.Match[str]) -> bool:
-    """Whether a capital comes in the middle of text that mostly has none."""
-    words = word.string.split()
-    return not _opens(word) and 2 * sum(map(str.islower, words)) > len(words)
+    """Whether a capital comes in the middle of text that is not in title case."""
+    return not _opens(word) and any(other.islower() and len(other) > 4 for other in word.string.split())

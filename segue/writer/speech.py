@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from segue.engine.annotate.titles.glossary import with_glossary
 from segue.engine.annotate.titles.grammar import LANGUAGES
 from segue.engine.annotate.titles.model import Lexicon
-from segue.engine.annotate.titles.text import squeezed
 from segue.models.title_model import shipped_titles
 from segue.schemas.summaries import CUT, Excerpt
 
@@ -91,33 +91,8 @@ def capitalised(text: str) -> str:
 
 def recased(text: str, lexicon: Lexicon) -> str:
     """Lower-case text with the capitals that its words, and its pairs of words, usually have."""
-    words = list(WORD.finditer(text))
-    parts = [word[0].replace("’", "'").partition("'s") for word in words]
-    forms = [name and lexicon.usual_form(name) for name, _, _ in parts]
-    for place in range(1, len(words)):
-        if pair := lexicon.pairs.get(f"{parts[place - 1][0]}_{parts[place][0]}"):
-            forms[place - 1 : place + 1] = pair.split("_")
-    written = iter(form + mark + rest for form, (_, mark, rest) in zip(forms, parts, strict=True))
+    written = iter(lexicon.usual_forms(WORD.findall(text.replace("’", "'"))))
     return WORD.sub(lambda _: next(written), text)
-
-
-def with_glossary(text: str, glossary: Sequence[str]) -> str:
-    """Spell each term as the glossary does, however its case, spaces and stops came."""
-    for term in sorted(glossary, key=len):
-        if letters := squeezed(term):
-            # Only an initialism may come letter by letter: "a part" is not "APART".
-            pieces = (
-                letters
-                if term.isupper() and len(letters) <= 4
-                else re.findall(r"[A-Z]?[^\W_A-Z]+|[A-Z]+", term)
-            )
-            pattern = r"[ .'’-]?".join(map(re.escape, pieces))
-            spelling = term.strip()
-            if spelling[0].isalnum() and spelling[-1].isalnum():
-                text = re.sub(rf"(?i)(?<![^\W_]){pattern}(?![^\W_])", spelling.replace("\\", r"\\"), text)
-            else:
-                text = re.sub(rf"(?i)(?<!\w){re.escape(spelling)}(?!\w)", spelling.replace("\\", r"\\"), text)
-    return text
 
 
 def _shouts(text: str) -> bool:

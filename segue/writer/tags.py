@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
+from segue.engine.annotate.titles.glossary import terms_in
 from segue.engine.annotate.titles.text import squeezed
 from segue.writer.said import stem
 from segue.writer.speech import WORD, Speech
@@ -26,14 +27,14 @@ def tags(speech: Speech, title: str) -> list[str]:
             else:
                 uses.update([*words, *map(" ".join, pairwise(words))])
     said = " ".join(speech.sentences)
-    listed = [term for term in speech.glossary if term in said]
+    listed = list(terms_in(said, speech.glossary))
     stems = Counter(stem(word) for word in WORD.findall(said))
 
     scores: dict[str, float] = {}
     for term, count in uses.items():
         words = WORD.findall(term)
         in_title = titled.issuperset(map(stem, words))
-        if term in names or (len(term) > 3 and (count > 1 or in_title) and _is_noun(term, speech)):
+        if term in names or (len(term) > 3 and (count > 1 or in_title) and _may_be_noun(term, speech)):
             weight = max(float(lexicon.weights[lexicon[word.lower()]]) for word in words)
             count = max(stems[stem(words[-1])], count) if term in names else count
             scores[term] = (
@@ -94,8 +95,8 @@ def _parts(run: Sequence[str]) -> Iterator[tuple[bool, list[str]]]:
             start = end + (end < len(run) and run[end] in _JOINERS and not named[end])
 
 
-def _is_noun(term: str, speech: Speech) -> bool:
-    """A guess: whether a term was ever said after an article, or anywhere if the language's are unknown."""
+def _may_be_noun(term: str, speech: Speech) -> bool:
+    """A short word that the word list lacks is most likely one that was broken off."""
     if speech.english and term.endswith(("ed", "ly")):
         return False
     return len(term) > 5 or term in speech.lexicon or term.removesuffix("s") in speech.lexicon

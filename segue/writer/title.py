@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from segue.engine.annotate.titles.glossary import with_glossary
 from segue.engine.scorer import Floats
 from segue.models.encoder import Encoder
 from segue.writer.said import Said
-from segue.writer.speech import WORD, Speech, capitalised, with_glossary
+from segue.writer.speech import WORD, Speech, capitalised
 
 NEARNESS = 2.0
 AGREEMENT = 1.0

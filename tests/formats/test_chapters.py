@@ -13,8 +13,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from segue.schemas import Line, Segment
+from segue.schemas import Line, Section, Segment
 from segue.schemas.chapters import FORMATS, Transcript
+from segue.schemas.summaries import Summary
 
 TITLES = [
     "a --> b",
@@ -139,3 +140,28 @@ def test_youtube_keeps_chapters_that_are_long_enough():
 @pytest.mark.parametrize("name", FORMATS)
 def test_a_chapter_with_no_title_is_numbered(name):
     assert "Chapter 2" in write(name, ["a", " "])
+
+
+def test_markdown_nests_sections_and_gives_a_recap_and_the_agenda():
+    def segment(index, start, end, **fields):
+        place = (index == 2, start, end, 2 * index, 2 * index + 2)
+        return Segment("id", "board", "0", index, "closed", *place, "quick", [], None, None, None, **fields)
+
+    sections = [Section(0, 0, "Income"), Section(1, 30, "*Costs*")]
+    segments = [
+        segment(0, 0, 60, agenda_item=0, sections=sections),
+        segment(1, 60, 70),
+        segment(2, 70, 100, agenda_item=0),
+    ]
+    lines = [Line("board", "0", 0, 0, 100, None, "a b c d e f", 6)]
+    summaries = {0: Summary("id", "board", "0", 0, "closed", "Budget", "<b>Up</b>.", [], None, "embedded")}
+    text = FORMATS["markdown"].write(Transcript(segments, lines, {}, summaries, ["Budget", "1. Roof"]))
+    assert "".join(MarkdownIt().render(text).splitlines()) == (
+        "<h1>board</h1><p><strong>Recap</strong></p>"
+        "<ul><li><strong>Budget</strong> (0:00): &lt;b&gt;Up&lt;/b&gt;."
+        "<ul><li>Income (0:00)</li><li>*Costs* (0:30)</li></ul></li>"
+        "<li><strong>quick</strong> (1:00)</li><li><strong>quick</strong> (1:10)</li></ul>"
+        "<p><strong>Agenda</strong></p><ul><li>Budget: 1:30</li><li>1. Roof: not reached</li></ul>"
+        "<h2>Budget (0:00)</h2><h3>Income (0:00)</h3><p>a</p><h3>*Costs* (0:30)</h3><p>b</p>"
+        "<h2>quick (1:00)</h2><p>c d</p><h2>quick (1:10)</h2><p>e f</p>"
+    )

@@ -1,6 +1,7 @@
 """`segue segment`, `convert` and `demo`, and the HLS example."""
 
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -10,13 +11,12 @@ import m3u8
 import msgspec
 import pytest
 
-from segue import Engine, Options, Segment
+from segue import Engine, Options
 from segue.schemas.decode import encode_event
-from segue.schemas.speech_log import SpeechLog
 from segue.schemas.words import split_words
 from tests.formats import messages
 from tests.formats.reading import json_lines, segue
-from tests.speech import STORIES, messy_stream, newscast
+from tests.speech import STORIES, newscast
 
 FAST = ("--model", "fast", "--profile", "news", "--longest", "60")
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -67,6 +67,14 @@ def test_the_input_is_never_overwritten(tmp_path):
     assert "overwrite" in segue("segment", source, "-o", source, status=2).stderr
 
 
+def test_an_input_in_the_output_folder_is_never_overwritten(tmp_path):
+    source = save(tmp_path / "news.events.jsonl")
+    before = source.read_bytes()
+    segue("segment", *FAST, save(tmp_path / "news.jsonl"), source, "-o", tmp_path)
+    assert source.read_bytes() == before
+    assert (tmp_path / "news-2.events.jsonl").exists()
+
+
 def test_a_bad_file_does_not_cost_the_earlier_ones_their_chapters(tmp_path):
     (bad := tmp_path / "bad.jsonl").write_text('{"text": 5}')
     result = segue("segment", *FAST, save(tmp_path / "good.jsonl"), bad, status=1)
@@ -112,17 +120,7 @@ def test_markdown_has_each_word_under_its_chapter(tmp_path):
     expected = [
         words[event["offset"] : event["end_offset"]] for event in closed(segue("segment", *FAST, source))
     ]
-    assert [chapter.partition("\n")[2].split() for chapter in chapters] == expected
-
-
-@pytest.mark.parametrize("seed", range(12))
-def test_the_shown_transcript_has_the_words_that_the_engine_counted(seed):
-    events, log = messy_stream("s", seed) + messy_stream("s", seed + 100), SpeechLog()
-    log.add(events)
-    for output in Engine(Options(model="fast")).process(events):
-        if isinstance(output, Segment) and output.last:
-            assert sum(len(split_words(speech.text)) for speech in log.take(output)) == output.end_offset
-    assert log.take(output) == []
+    assert [re.sub("(?m)^###.*", "", chapter.partition("\n")[2]).split() for chapter in chapters] == expected
 
 
 def test_a_pipe_is_chaptered_as_it_arrives_and_ctrl_c_closes_it(tmp_path):

@@ -67,6 +67,45 @@ def test_hesitations_and_stutters_are_left_out():
     )
 
 
+@pytest.mark.parametrize(
+    ("line", "negation", "claim"),
+    [
+        (
+            "Well, the former sheriff and school board chairman Dale Whitcombe pleaded not guilty.",
+            "not guilty",
+            "pleaded",
+        ),
+        (
+            "I think the jury found him not guilty of the murder of a taxi driver in Leeds, yeah.",
+            "not",
+            "guilty",
+        ),
+        ("So there will never be a tax on sugar drinks, I think.", "never", "tax on"),
+        ("Also, die Regierung erhöht die Steuern für Familien nicht, glaube ich.", "nicht", "erhöht"),
+    ],
+)
+def test_no_cut_drops_a_negation(line, negation, claim):
+    for description in describe([line]):
+        assert negation in description.title.lower() or claim not in description.title.lower()
+
+
+@pytest.mark.parametrize("change", [str, str.upper, str.lower])
+def test_a_title_before_a_name_keeps_its_capital(change):
+    assert (
+        describe([change("Farm budget deficit question from Mr. Chong.")])[1].title
+        == "Farm budget deficit question from Mr. Chong"
+    )
+
+
+def test_keywords_are_whole():
+    lines = [
+        "Th th who'll fly to San Diego, who'll th stay?",
+        "Well San Antonio is nice, and so is San Diego.",
+    ]
+    keywords = describe(lines)[1].keywords
+    assert "San Diego" in keywords and not {"th", "who'll", "san"} & {word.lower() for word in keywords}
+
+
 def test_a_headline_that_is_read_out_is_the_title():
     assert (
         describe(["Stop waiting, start shipping.", STORIES["en"]])[0].title == "Stop waiting, start shipping"

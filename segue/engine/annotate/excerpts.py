@@ -9,8 +9,9 @@ from msgspec import field
 from segue.engine.annotate.base import Annotator, Context, Draft, Passage
 from segue.engine.annotate.kinds.classify import kind_of, outline
 from segue.engine.annotate.titles import describe_text
-from segue.engine.annotate.titles.sentences import UNPUNCTUATED_WORDS, Sentences
-from segue.engine.annotate.titles.text import language_of, squeezed
+from segue.engine.annotate.titles.glossary import terms_in, with_glossary
+from segue.engine.annotate.titles.sentences import Sentences
+from segue.engine.annotate.titles.text import language_of
 from segue.schemas import OutputEvent
 from segue.schemas.summaries import Excerpt
 from segue.schemas.words import close_up
@@ -24,7 +25,7 @@ GLOSSARY_TERMS = 12
 class Excerpts(Annotator):
     slot = "excerpts"
 
-    sentences: Sentences = field(default_factory=lambda: Sentences(since_stop=UNPUNCTUATED_WORDS))
+    sentences: Sentences = field(default_factory=Sentences)
     draft: Draft | None = None
     """The open segment, as it was announced."""
     language: str = ""
@@ -42,6 +43,7 @@ class Excerpts(Annotator):
             keywords=draft.keywords,
             kind=draft.kind,
         )
+        self.sentences.foresee(ahead.units)
         text = " ".join(unit.text for unit in ahead.units)
         self.language = language_of(text, context.options.base_language, self.language, context.titles)
 
@@ -54,8 +56,7 @@ class Excerpts(Annotator):
             # There is no draft if excerpts were turned on in the middle of a segment.
             if self.words >= self.due and self.draft is not None:
                 latest = self.sentences.latest()
-                if self.due > FIRST_WORDS:
-                    self._follow(self.draft, " ".join(latest), context)
+                self._follow(self.draft, " ".join(latest), context)
                 outputs.append((place, self._excerpt(self.draft, "open", latest, context)))
                 self.due = self.words + FURTHER_WORDS
         return outputs
@@ -68,19 +69,18 @@ class Excerpts(Annotator):
     def _follow(self, draft: Draft, text: str, context: Context) -> None:
         """Describe the latest speech: what began as a greeting may be a topic by now."""
         if draft.kind != "topic":
-            view = outline(text, first=False, last=False, whole=True)._replace(words=self.words)
-            if kind_of(view, self.language, context.titles) != draft.kind:
+            view = outline(text, not draft.index, last=False, whole=True)._replace(words=self.words)
+            if kind_of(view, self.language, context.titles, draft.kind == "preview") != draft.kind:
                 draft.kind = "topic"
-        title, draft.keywords = describe_text(text, self.language, context.titles)
+        title, draft.keywords, _ = describe_text(text, self.language, context.titles)
         if draft.kind == "topic":
-            draft.title = draft.cue or title
+            draft.title = draft.cue or with_glossary(title, context.options.glossary or ())
 
     def _excerpt(
         self, draft: Draft, status: Literal["open", "closed"], sentences: Sequence[str], context: Context
     ) -> Excerpt:
         text = close_up("\n".join(sentences).strip())
         declared, glossary = context.options.base_language, context.options.glossary or ()
-        letters = squeezed(text) if glossary else ""
         return Excerpt(
             context.event_id("excerpt", draft.index, status, self.words, draft.title, text),
             context.stream,
@@ -94,7 +94,7 @@ class Excerpts(Annotator):
             title=draft.title,
             title_given=_given(draft) is not None,
             keywords=draft.keywords,
-            glossary=list(islice((term for term in glossary if squeezed(term) in letters), GLOSSARY_TERMS)),
+            glossary=list(islice(terms_in(text, glossary), GLOSSARY_TERMS)),
         )
 
 

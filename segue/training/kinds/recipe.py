@@ -24,8 +24,9 @@ RARE_KIND_WEIGHT = 2.0
 STRENGTH = 0.5
 FEWEST_USES = 12
 SMALLEST_WEIGHT = 0.04
-# A topic that is skipped as an advert costs more than an advert that stays.
-TOPIC_LEAN = 0.0
+# The training data has more short topics than broadcasts do. These, by length, were chosen on dev.
+TOPIC_LEANS = {0: -2.5, 1: -2.3, 2: -1.3, 3: -1.0, 4: -0.7}
+_MARKS = re.compile(r"\.\.\.|[{}]")
 _SLOT = re.compile(r"\{(\w+)\}")
 
 Example = tuple[Outline, Kind, float]
@@ -43,25 +44,34 @@ def labelled(labels: Path, corpora: Path, rng: random.Random) -> Iterator[Exampl
 
 def scripted(labels: Path, rng: random.Random) -> Iterator[Example]:
     lists: dict[str, list[str]] = tomllib.loads(Path(__file__).with_name("scripts.toml").read_text("utf-8"))
-    articles = [label for label in read_records(labels, Label) if label.line is None]
-    told = [sentences(re.sub(r"\.\.\.|[{}]", "", label.excerpt)) for label in articles]
+    topics = [label for label in read_records(labels, Label) if label.kind == "topic"]
+    articles = [label for label in topics if label.line is None]
+    talk = [_MARKS.sub("", label.excerpt) for label in topics if label.line is not None]
+    told = [sentences(_MARKS.sub("", label.excerpt)) for label in articles]
     lists |= {
         "subject": [label.title for label in articles],
         "lead": [story[0] for story in told],
         "clause": [" ".join(story[0].split()[: rng.randint(7, 15)]) for story in told],
-        "brief": [" ".join(story[: rng.randint(2, 3)]) for story in told],
+        "brief": [" ".join(story[: rng.randint(2, 4)]) for story in told],
+        "talk": talk,
+        "remarks": [" ".join(text.split()[: rng.randint(40, 140)]) for text in talk],
         "story": [" ".join(story) for story in told],
     }
+
+    greetings = tuple(line.partition("{")[0] for line in lists["hello"] + lists["station"])
 
     def say(name: str) -> str:
         return _SLOT.sub(lambda slot: say(slot[1]), rng.choice(lists[name]))
 
     for kind, count in SCRIPTED.items():
         for _ in range(count):
-            first = rng.random() < {"opening": 0.75, "closing": 0.0}.get(kind, 0.08)
+            first = rng.random() < {"opening": 0.75, "closing": 0.0}.get(kind, 0.12)
             last = rng.random() < {"closing": 0.7, "opening": 0.0}.get(kind, 0.08)
-            for view in _views(say(kind), "" if last else say("story"), first, last, rng):
-                yield view, kind, SCRIPTED_WEIGHT
+            text = say(kind)
+            greets = kind == "topic" and text.startswith(greetings)
+            for view in _views(text, "" if last else say("story"), first or greets, last, rng):
+                # Until it closes, nobody can tell a greeting from a story that opens with one.
+                yield view, "opening" if greets and not view.whole else kind, SCRIPTED_WEIGHT
 
 
 def _views(text: str, after: str, first: bool, last: bool, rng: random.Random) -> Iterator[Outline]:
@@ -83,7 +93,8 @@ def train(labels: Path, corpora: Path, out: Path) -> None:
     )
     model = LogisticRegression(C=STRENGTH, fit_intercept=False, max_iter=300)
     found = model.fit(table, [KINDS.index(kind) for kind in kinds], np.array(weights)).coef_.T
-    found[columns.vocabulary_["any"], KINDS.index("topic")] += TOPIC_LEAN
+    for length, lean in TOPIC_LEANS.items():
+        found[columns.vocabulary_[f"length {length}"], KINDS.index("topic")] += lean
     kept = {
         name: [
             (place, round(weight, 2)) for place, weight in enumerate(row) if abs(weight) >= SMALLEST_WEIGHT

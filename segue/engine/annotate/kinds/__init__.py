@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from segue.engine.annotate.base import Annotator, Context, Draft, Passage
 from segue.engine.annotate.kinds.classify import HEAD_CHARACTERS, TAIL_CHARACTERS, Outline, kind_of, outline
+from segue.engine.annotate.kinds.cues import cues_in, plain_words
 from segue.engine.annotate.kinds.names import LANGUAGES, plain_title
 from segue.engine.annotate.titles.text import language_of
 from segue.schemas import OutputEvent
@@ -17,6 +18,7 @@ class Kinds(Annotator):
     words: int = 0
     opened: bool = False
     """False for a segment that was already open in a snapshot with no such slot: its start is unknown."""
+    teases: bool = False
     language: str = ""
     earlier_title: str = ""
 
@@ -41,7 +43,9 @@ class Kinds(Annotator):
 
     def _describe(self, draft: Draft, view: Outline, context: Context) -> None:
         self.language = language_of(view.head, context.options.base_language, self.language, context.titles)
-        draft.kind = kind_of(view, self.language, context.titles)
+        draft.kind = kind_of(view, self.language, context.titles, self.teases)
+        if not self.teases:
+            self.teases = any(group == "teaser" for _, group in cues_in(plain_words(view.head + view.tail)))
         if draft.kind != "topic" and not draft.cue and self.language in LANGUAGES:
-            title = plain_title(draft.kind, self.language, draft.title if draft.keywords else "")
+            title = plain_title(draft.kind, self.language, draft.title if draft.keywords else "", view.head)
             draft.title = f"{title} ({draft.index + 1})" if title == self.earlier_title else title

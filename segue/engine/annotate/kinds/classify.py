@@ -12,7 +12,11 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 HEAD_CHARACTERS = 800
 TAIL_CHARACTERS = 300
 EDGE_WORDS = 14
-_LENGTHS = (15, 30, 55, 100, 200, 450, 1000)
+# However it starts or ends, a segment of more than five minutes has a subject of its own.
+MOST_WORDS = 850
+BRIEF_WORDS = 65
+_WORD_SCALE = 2.5
+_LENGTHS = (20, 40, 65, 110, 200, 450, 1000)
 _TRANSLATED = ("greeting", "teaser", "headlines", "sponsor", "farewell")
 
 
@@ -51,11 +55,18 @@ def signs(segment: Outline) -> dict[str, float]:
             found[f"{group} at end, {size}"] = 1.0
     for group, count in counts.items():
         found[f"{group}, {size}"] = found[f"some {group}"] = min(count, 6) ** 0.5
+    # A story comes back to its own words, and a run of headlines does not.
+    long_words = [word[:5] for word in words[:100] if len(word) > 5]
+    if len(long_words) >= 10:
+        found[f"repeats, {size}"] = 5 * (1 - len(set(long_words)) / len(long_words))
     distinct = dict.fromkeys(words)
-    return found | dict.fromkeys((f"={word}" for word in distinct), 2.5 / (len(distinct) + 10) ** 0.5)
+    return found | dict.fromkeys((f"={word}" for word in distinct), _WORD_SCALE / (len(distinct) + 10) ** 0.5)
 
 
-def kind_of(segment: Outline, language: str, model: TitleModel) -> Kind:
+def kind_of(segment: Outline, language: str, model: TitleModel, teases: bool) -> Kind:
+    """`teases` is whether the show is one that teases. Only then can a preview go unannounced."""
+    if segment.words > MOST_WORDS:
+        return "topic"
     found = signs(segment)
     # The model knows only English words, so in other languages nothing less than a stock phrase counts.
     if language != "en" and not any(f"some {group}" in found for group in _TRANSLATED):
@@ -65,4 +76,29 @@ def kind_of(segment: Outline, language: str, model: TitleModel) -> Kind:
     for name, value in found.items():
         for place, weight in model.kinds.get(name, ()):
             scores[place] += weight * value
-    return KINDS[scores.index(max(scores))]
+    ranked = sorted(KINDS, key=lambda kind: -scores[KINDS.index(kind)])
+    return next(kind for kind in ranked if _is_possible(kind, segment, found, teases))
+
+
+def _is_possible(kind: Kind, segment: Outline, found: dict[str, float], teases: bool) -> bool:
+    """Users skip what is no topic, so a story must not be taken for that on its tone alone."""
+
+    def has(*groups: str) -> bool:
+        return any(f"some {group}" in found for group in groups)
+
+    match kind:
+        case "advert":
+            return has("sponsor", "offer") or (segment.whole and has("call"))
+        case "preview":
+            if segment.words < BRIEF_WORDS:
+                return teases or has("teaser", "promise", "headlines", "list")
+            return (
+                "teaser at start" in found or has("headlines") or (has("teaser", "promise") and has("list"))
+            )
+        case "opening":
+            return segment.first or (segment.whole and has("greeting", "host"))
+        case "closing":
+            return segment.last or has("farewell")
+        case "aside":
+            return segment.whole
+    return True

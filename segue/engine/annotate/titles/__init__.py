@@ -1,5 +1,6 @@
 """Describe: a title and keywords for each segment. `docs/titles.md` explains the method."""
 
+import math
 from collections.abc import Sequence
 from itertools import islice
 from typing import NamedTuple
@@ -8,16 +9,19 @@ from msgspec import Struct, field
 
 from segue.engine.annotate.titles.digest import Digest, Evidence
 from segue.engine.annotate.titles.model import TitleModel
-from segue.engine.annotate.titles.phrases import best_phrases, list_phrases
+from segue.engine.annotate.titles.phrases import best_phrases, list_phrases, with_negations
 from segue.engine.annotate.titles.wording import Writer
 from segue.engine.transcript.units import Unit
 
 EARLIER_TERMS = 12
+WEIGHED_TERMS = 20
 
 
 class Description(NamedTuple):
     title: str
     keywords: list[str]
+    terms: dict[str, float]
+    """The best terms, each with how much it says of the segment."""
 
 
 class Notes(Struct, array_like=True, gc=False):
@@ -59,14 +63,23 @@ class Notes(Struct, array_like=True, gc=False):
         taken = self.earlier_titles[1:] if evidence.whole else self.earlier_titles
         best = ""
         for span in best_phrases(phrases, evidence, model.network):
-            title = writer.title(span)
-            if title.lower() not in taken and not writer.repeats_itself(title):
-                return Description(title, writer.keywords())
+            whole = with_negations(span, phrases.words, evidence.lexicon)
+            title = writer.title(whole)
+            # A phrase that had to reach back for its negation seldom reads well.
+            if whole.start == span.start and title.lower() not in taken and not writer.repeats_itself(title):
+                if evidence.whole and self.first_title not in taken:
+                    title = writer.better(title, self.first_title)
+                return Description(title, writer.keywords(), _terms(evidence))
             best = best or title
         title = best or writer.plain_title() or f"Chapter {self.index + 1}"
         if title.lower() in taken:
             title = f"{title} ({self.index + 1})"
-        return Description(title, writer.keywords())
+        return Description(title, writer.keywords(), _terms(evidence))
+
+
+def _terms(evidence: Evidence) -> dict[str, float]:
+    lexicon, counts = evidence.lexicon, islice(evidence.counts.items(), WEIGHED_TERMS)
+    return {term: float(lexicon.weights[lexicon[term]]) * (1 + math.log(count)) for term, count in counts}
 
 
 def describe_text(text: str, language: str, model: TitleModel) -> Description:

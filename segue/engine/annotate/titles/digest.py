@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from msgspec import Struct, field
 
-from segue.engine.annotate.titles.grammar import STOP
+from segue.engine.annotate.titles.grammar import STOP, negations
 from segue.engine.annotate.titles.model import Lexicon, TitleModel
 from segue.engine.annotate.titles.text import clip, detect, spaced
 from segue.engine.transcript.units import Unit
@@ -70,7 +70,7 @@ class Digest(Struct, array_like=True, gc=False):
             counts[term] = counts.get(term, 0) + count
         self.counts = _best_terms(counts, lexicon)
         if first:
-            self.opening = _opening(text)
+            self.opening = self._beginning(text, OPENING_BYTES)
             text = text[len(self.opening) :]
         if len(text) > 1:
             self.passages = self._key_passages(f"{self.passages} {STOP} {text}")
@@ -82,22 +82,26 @@ class Digest(Struct, array_like=True, gc=False):
             if f" {term} " not in kept and (found := lowered.find(f" {term} ")) >= 0:
                 earliest = max(0, found - PASSAGE_BYTES // 3)
                 start = text.rfind(STOP, earliest, found) + 1 or text.find(" ", earliest)
-                passage = _up_to_last_pause(clip(text[start : start + 2 * PASSAGE_BYTES], PASSAGE_BYTES))
+                clause = text[max(0, start - PASSAGE_BYTES // 4) : start].rpartition(STOP)[2]
+                if not negations(self.language).isdisjoint(clause.lower().split()):
+                    continue  # Cut from its negation, it could be quoted as saying the opposite.
+                passage = self._beginning(text[start : start + 2 * PASSAGE_BYTES], PASSAGE_BYTES)
                 passage = passage.partition(STOP)[0]
                 passages.append(passage)
                 kept += f"{passage.lower()} "
         return f" {STOP} ".join(["", *passages])
 
-
-def _opening(text: str) -> str:
-    opening = clip(text, OPENING_BYTES)
-    return opening if len(opening) == len(text) else _up_to_last_pause(opening)
-
-
-def _up_to_last_pause(text: str) -> str:
-    """Leave out a phrase that was cut short, unless that is most of the text."""
-    end = max(text.rfind(STOP), text.rfind(" , "))
-    return text[:end] if end * 1.5 > len(text) else text
+    def _beginning(self, text: str, size: int) -> str:
+        """It leaves out a phrase that would be cut short, unless that is most of it."""
+        head = clip(text, size)
+        if len(head) == len(text):
+            return text
+        end = max(head.rfind(STOP), head.rfind(" , "))
+        if end * 1.5 > len(head):
+            return head[:end]
+        following = text[len(head) : len(head) + 40].split()[:2]
+        negated = following and following[0].lower() in negations(self.language)
+        return " ".join([head, *following]) if negated else head
 
 
 def _best_terms(counts: dict[str, int], lexicon: Lexicon) -> dict[str, int]:

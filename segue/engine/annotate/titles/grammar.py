@@ -153,10 +153,25 @@ _SMALL_WORDS = {
         来看 來看 下一条 下一條 你好 谢谢 謝謝 吗 嗎 呢 吧 也 很""",
 }
 LANGUAGES = tuple(_SMALL_WORDS)
-NEGATIONS = frozenset(
-    """not no never without cannot nor neither isn't aren't wasn't weren't won't can't don't doesn't didn't
-    hasn't haven't hadn't shouldn't wouldn't couldn't ain't""".split()  # noqa: SIM905
-)
+
+# The words that turn a clause's sense round.
+_NEGATIONS = {
+    "en": """not no never without cannot nor neither none nobody nothing isn't aren't wasn't weren't won't
+        can't don't doesn't didn't hasn't haven't hadn't shouldn't wouldn't couldn't ain't
+        deny denies denied denying refuse refuses refused prevent prevents prevented failed fails""",
+    "fr": "ne n' pas jamais sans aucun aucune non ni",
+    "de": "nicht kein keine keinen keiner keinem nie niemals ohne",
+    "es": "no nunca sin ningún ninguna ni jamás",
+    "it": "non mai senza nessun nessuna",
+    "pt": "não nunca sem nenhum nenhuma",
+    "nl": "niet geen nooit zonder",
+    "ru": "не нет без никогда",
+}
+
+
+@cache
+def negations(language: str) -> frozenset[str]:
+    return frozenset(_NEGATIONS.get(language, "").split())
 
 
 @cache

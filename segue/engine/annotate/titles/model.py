@@ -1,7 +1,7 @@
 """The title model: what is known of each language's words, and the network that rates phrases."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +15,9 @@ KindWeights = dict[str, list[tuple[int, float]]]
 
 ENDING_MARK = "~"
 NUMBER = "0"
+_HONORIFIC = re.compile(r"(?:mrs?|ms|mme|dr)\.?|herr")
+PROPER = re.compile(rf"{_HONORIFIC.pattern}|m\.|frau|(?:mon|tues|wednes|thurs|fri|satur|sun)day")
+"""Small words that have a capital of their own."""
 _HIRAGANA = re.compile("[\u3041-\u309f]")
 
 
@@ -71,6 +74,18 @@ class Lexicon(dict[str, int]):
             return word
         row = self[word]
         return word.capitalize() if row < len(Role) or self.written[row - len(Role)].isupper() else word
+
+    def usual_forms(self, words: Sequence[str]) -> list[str]:
+        """How a run of lower-case words is written: some have their capitals from a neighbour."""
+        parts = [word.partition("'s") for word in words]
+        forms = [name and self.usual_form(name) for name, _, _ in parts]
+        for place, (name, _, _) in enumerate(parts):
+            before = parts[place - 1][0] if place else ""
+            if pair := self.pairs.get(f"{before}_{name}"):
+                forms[place - 1 : place + 1] = pair.split("_")
+            elif PROPER.fullmatch(name) or (_HONORIFIC.fullmatch(before) and name not in self.small):
+                forms[place] = forms[place][:1].upper() + forms[place][1:]
+        return [form + mark + rest for form, (_, mark, rest) in zip(forms, parts, strict=True)]
 
 
 class TitleModel:

@@ -1,6 +1,6 @@
 """Lists the phrases that could be a title, and rates them."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Sequence
 from itertools import repeat
 from operator import itemgetter
 from typing import NamedTuple
@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segue.engine.annotate.titles.digest import Evidence
-from segue.engine.annotate.titles.grammar import STOP, Role
-from segue.engine.annotate.titles.model import Floats, Network
+from segue.engine.annotate.titles.grammar import STOP, Role, negations
+from segue.engine.annotate.titles.model import Floats, Lexicon, Network
 
 Integers = NDArray[np.intp]
 
@@ -25,7 +25,9 @@ _MARGIN = f" {STOP} " * 4
 _FOLLOWING = np.arange(MOST_CONTENT_WORDS)
 # What a word of each role adds to a phrase's length. One that stops a phrase makes it too long.
 _LENGTHS = np.array([1 if role < Role.FILLER else 0 if role == Role.FILLER else MOST_WORDS for role in Role])
+_CLAUSE_ENDS = (Role.CLAUSE, Role.COMMA, Role.STOP)
 _TRIES = 24
+NEGATION_REACH = 5
 
 
 class Phrases(NamedTuple):
@@ -90,6 +92,28 @@ def spoken_headline(phrases: Phrases, evidence: Evidence) -> slice | None:
     if len(content) < 5 and all(evidence.counts.get(word, 0) < 2 for word in content):
         return None
     return slice(start, start + len(sentence))
+
+
+def with_negations(span: slice, words: Sequence[str], lexicon: Lexicon) -> slice:
+    """Widen a phrase to the negations of its clause, without which it would say the opposite."""
+    negating, start, end = negations(lexicon.language), span.start, span.stop
+    for place in range(start - 1, max(start - NEGATION_REACH, 0) - 1, -1):
+        if words[place] in negating:
+            start = place
+        elif lexicon.roles[lexicon[words[place]]] in _CLAUSE_ENDS:
+            break
+    # English negates what follows. In German and others, the negation may come well after.
+    for place in range(end, min(end + (1 if lexicon.language == "en" else NEGATION_REACH), len(words))):
+        if words[place] in negating:
+            end = place + 1
+            for word in words[end : end + NEGATION_REACH]:
+                role = lexicon.roles[lexicon[word]]
+                end += role not in _CLAUSE_ENDS
+                if role == Role.CONTENT or role in _CLAUSE_ENDS:
+                    break
+        elif lexicon.roles[lexicon[words[place]]] in _CLAUSE_ENDS:
+            break
+    return slice(start, int(end))
 
 
 def rate(phrases: Phrases, vectors: Floats, network: Network) -> Floats:

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from itertools import filterfalse
 
 from msgspec import Struct, field
@@ -39,8 +40,13 @@ class Sentences(Struct, array_like=True, gc=False):
     recent: list[str] = field(default_factory=list)
     recent_bytes: int = 0
     growing: str = ""
-    since_stop: int = 0
+    since_stop: int = UNPUNCTUATED_WORDS
     """Words since the last full stop, which tells whether the feed is punctuated."""
+
+    def foresee(self, units: Sequence[Unit]) -> None:
+        """Learn from a new segment's first units whether its speech is punctuated."""
+        if any(_END.search(unit.text[-8:]) for unit in units[:-1]):
+            self.since_stop = 0
 
     def add(self, unit: Unit, lexicon: Lexicon) -> None:
         text = clip(unit.text, SENTENCE_BYTES)

@@ -14,7 +14,9 @@ _LEAST_MARKER_SHARE = 0.08
 _CHARACTERS_PER_SENTENCE = 400
 
 # A full stop inside a word ("3.5"), or after an abbreviation ("U.S.", "Dr."), stops nothing.
-_FULL_STOP = re.compile(r"\. (?<!\.[^\W\d]\. )(?<!\b[MDS][rt]\. )(?<!\b[A-HJ-Z]\. )")
+_FULL_STOP = re.compile(
+    r"\. (?<!\.[^\W\d]\. )(?<!\b(?i:[mds][rt]|ms)\. )(?<!\b(?i:mrs)\. )(?<!\b[A-HJ-Z]\. )"
+)
 _OTHER_STOPS = ("?", "!", ";", '"', "(", ")", "[", "]", "*", ">", ": ", "- ", "..")
 _WIDE_STOPS = re.compile("[…“”„«»¿¡—–♪。，、？！：；「」『』（）《》؟،।]")
 _LETTERS = re.compile(r"[^\W_]+")

@@ -1,17 +1,24 @@
 """Writes a chosen phrase, and the keywords, as a reader expects them."""
 
+import math
+import re
 from itertools import islice
 
 from segue.engine.annotate.titles.digest import Evidence
 from segue.engine.annotate.titles.grammar import Role
-from segue.engine.annotate.titles.phrases import Phrases
-from segue.engine.annotate.titles.text import clip
+from segue.engine.annotate.titles.model import PROPER
+from segue.engine.annotate.titles.phrases import Phrases, with_negations
+from segue.engine.annotate.titles.text import clip, spaced
 from segue.schemas.words import close_up
 
 KEYWORDS = 5
 TITLE_BYTES = 90
 _PLAIN_WORDS = 6
 _KEYWORD_WORDS = 3
+_NAME_WORDS = 4
+_NAME_STARTS = frozenset(("san", "santa", "los", "las", "el", "al", "st", "st.", "new", "hong", "sri", "abu"))
+_NAMES = ("will", "may", "guy")
+_CONTRACTION = re.compile(r"'(?:ll|d|ve|re|t|m)$|^-|-$")
 
 
 class Writer:
@@ -19,7 +26,7 @@ class Writer:
 
     def __init__(self, evidence: Evidence, phrases: Phrases) -> None:
         self._lexicon, self._counts = evidence.lexicon, evidence.counts
-        self._terms = [term for term in islice(evidence.counts, KEYWORDS + 3) if not term.isdigit()]
+        self._terms = [term for term in islice(evidence.counts, KEYWORDS + 3) if self._is_whole(term)]
         self._tokens, self._words = phrases.tokens, phrases.words
         # Captions in capitals still hold a few small letters, as in "McCAIN".
         sample = evidence.opening[:80].split()
@@ -77,8 +84,16 @@ class Writer:
                     end += 1
                 while end - start < longest and unused.pop(words[start - 1], False):
                     start -= 1
+                while end - start < _NAME_WORDS and self._one_name(end - 1):
+                    unused.pop(words[end], False)
+                    end += 1
+                while end - start < _NAME_WORDS and self._one_name(start - 1):
+                    start -= 1
+                    unused.pop(words[start], False)
                 keyword = self._written(self._tokens[start:end], words[start:end])
-            keywords.append(clip(keyword.removesuffix("'s"), TITLE_BYTES))
+            # The first half of a name, such as "San", is no keyword.
+            if keyword.lower() not in _NAME_STARTS:
+                keywords.append(clip(keyword.removesuffix("'s"), TITLE_BYTES))
             if len(keywords) == KEYWORDS:
                 break
         return keywords
@@ -87,6 +102,44 @@ class Writer:
         """Whether a title uses a content word twice, as a speaker does who starts again."""
         content = [word for word in title.lower().split() if word not in self._lexicon.small]
         return len(set(content)) < len(content)
+
+    def better(self, title: str, first_title: str) -> str:
+        """The first title, if the closed segment's own words have it and bear it out better than `title`."""
+        wanted = spaced(first_title, self._lexicon.language).split()
+        if wanted and self._support(wanted) > self._support(title.lower().split()):
+            for start, word in enumerate(self._words):
+                span = slice(start, start + len(wanted))
+                if word == wanted[0] and self._words[span] == wanted:
+                    return self.title(with_negations(span, self._words, self._lexicon))
+        return title
+
+    def _support(self, words: list[str]) -> float:
+        lexicon = self._lexicon
+        return sum(
+            float(lexicon.weights[lexicon[word]]) * math.sqrt(self._counts.get(word, 0.5))
+            for word in dict.fromkeys(words)
+        )
+
+    def _is_whole(self, term: str) -> bool:
+        """Not a bare number, a contraction, or the start of a word that was broken off."""
+        if term.isdigit() or _CONTRACTION.search(term):
+            return False
+        return (
+            len(term) > 2
+            or not term.isascii()
+            or not term.isalpha()
+            or self._lexicon.usual_form(term).isupper()
+        )
+
+    def _one_name(self, place: int) -> bool:
+        """Whether the words at `place` and after it are parts of one name."""
+        lexicon, words = self._lexicon, self._words[place : place + 2]
+        if "_".join(words) in lexicon.pairs:
+            return True
+        # German gives every noun a capital.
+        if not self._cased or lexicon.language == "de" or not lexicon.small.isdisjoint(words):
+            return False
+        return all(token.istitle() and token.isalpha() for token in self._tokens[place : place + 2])
 
     def _restarts(self, earlier: str, word: str) -> bool:
         """Whether a speaker broke off `earlier` to say `word`: "the the", "univ universal"."""
@@ -101,15 +154,17 @@ class Writer:
     def _written(self, tokens: list[str], words: list[str]) -> str:
         lexicon = self._lexicon
         if self._cased:
+            # A small word has its capital from a sentence's start, unless it is in a name: "Will Smith".
             forms = [
-                word if word in lexicon.small and token.istitle() and len(word) > 1 else token
+                word
+                if word in lexicon.small
+                and token.istitle()
+                and len(word) > 1
+                and not (word in _NAMES or PROPER.fullmatch(word))
+                else token
                 for token, word in zip(tokens, words, strict=True)
             ]
         else:
-            parts = (word.partition("'s") for word in words)
-            forms = [(name and lexicon.usual_form(name)) + mark + rest for name, mark, rest in parts]
-            for place in range(1, len(words)):
-                if pair := lexicon.pairs.get(f"{words[place - 1]}_{words[place]}"):
-                    forms[place - 1 : place + 1] = pair.split("_")
+            forms = lexicon.usual_forms(words)
         text = " ".join(forms).replace(" ,", ",")
         return close_up(text.replace("' ", "'") if lexicon.language in ("fr", "it") else text).rstrip("'")
