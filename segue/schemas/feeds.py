@@ -29,6 +29,14 @@ _FOREIGN_FIELD = re.compile(
 )
 # These two know their messages by fields that an event may have too.
 _LOOSE_VENDORS = ("whisper", "vosk")
+_own_fields = msgspec.json.Decoder(
+    msgspec.defstruct(
+        "OwnFields",
+        [(name, msgspec.Raw, None) for name in ("type", *Word.__struct_fields__)],
+        forbid_unknown_fields=True,
+        gc=False,
+    )
+).decode
 
 
 class FeedDecoder:
@@ -58,7 +66,7 @@ class FeedDecoder:
                 if type(event) is Word or (
                     type(event) is Utterance and (event.start is not None or payload.find(b"[") < 0)
                 ):
-                    if self._source_format != "events" and _FOREIGN_FIELD.search(payload):
+                    if self._source_format != "events" and _has_foreign_field(payload):
                         return self._convert(parse_json(payload), stream, headers or {}, _LOOSE_VENDORS)
                     if not headers:
                         if not event.stream:
@@ -220,6 +228,15 @@ class FeedDecoder:
         start = start_from_headers(headers, Start(stream=stream))
         self._states[stream] = FeedState(started=True, session=start.session, labels=labels(headers))
         return [start]
+
+
+def _has_foreign_field(payload: bytes) -> bool:
+    try:
+        # This is the usual case, and takes a third of the time that the search does.
+        _own_fields(payload)
+    except UNREADABLE:
+        return _FOREIGN_FIELD.search(payload) is not None
+    return False
 
 
 def _named_stream(message: dict[str, Any]) -> str | None:

@@ -81,6 +81,8 @@ UNNAMED = {
     "bare seconds": "{start}.0 - {end}.0: {text}\n",
     "audacity": "{start}.000000\t{end}.000000\t{text}\n",
     "short units": "[{minutes}m {seconds}s] {text}\n",
+    "whole seconds": "{start}s {text}\n",
+    "two numbers": "{start}.0 {end}.0 {text}\n",
     "lyrics": "[{short}.00]{text}\n",
 }
 LAYOUTS = NAMED | UNNAMED
@@ -227,6 +229,7 @@ def test_an_excerpt_keeps_its_place_in_the_recording():
     ("line", "start", "text"),
     [
         ("1:011 minute, 1 secondso we left", 61, "so we left"),
+        ("0:011 secondSo we left", 1, "So we left"),
         ("1:011 minute, 1 secondi left", 61, "i left"),
         ("2:002 minutes5 seconds later", 120, "5 seconds later"),
         ("1:00:021 hour, 2 seconds20 boats", 3602, "20 boats"),
@@ -254,6 +257,41 @@ def test_where_lines_have_no_names_a_word_before_a_colon_is_speech(label, place)
 def test_names_that_stand_only_where_the_speaker_changes():
     lines = ["Ina: Hello.", *["More of it."] * 9, "Per: Yes.", *["Still me."] * 9] * 2
     assert [row[3] for row in rows(read("\n".join(lines)))] == (["Ina"] * 10 + ["Per"] * 10) * 2
+
+
+def test_stamps_may_stand_below_their_speech():
+    assert_reads_as(laid_out("{name}: {text}\n{short}\n\n"))
+
+
+def test_names_that_each_come_once():
+    talk = [
+        (a, b, who, text)
+        for (a, b, _, text), who in zip(TALK, ("Ina Holt", "per lind", "王伟"), strict=False)
+    ]
+    for name in ("name above", "name below", "otter", "meet"):
+        assert_reads_as(laid_out(NAMED[name], talk), talk)
+
+
+def test_words_before_colons_that_recur_deep_in_a_file_with_no_names_are_speech():
+    lines = ["It goes on."] * 30 + [
+        "Next Speaker: The mayor.",
+        *["And on."] * 20,
+        "By Contrast: Nothing.",
+    ] * 2
+    assert rows(read("\n".join(lines))) == [(line, None, None, None) for line in lines]
+
+
+def test_a_numbered_speaker_is_not_the_start_of_a_range():
+    assert rows(read("Speaker 3  30:01\nOne.\n\nSpeaker 1  30:09\nTwo.\n"))[0] == (
+        "One.",
+        1801,
+        None,
+        "Speaker 3",
+    )
+
+
+def test_last_words_about_a_transcript_are_no_footer():
+    assert said(read("[0:01] One.\n[0:05] Two.\nWe will post the transcript.\n")).endswith("transcript.")
 
 
 def test_names_on_lines_of_their_own_need_no_stamps():

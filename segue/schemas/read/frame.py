@@ -22,22 +22,26 @@ _ABOUT_THE_FILE = re.compile(
     r"|language|source|file|recorded|recording|meeting|(?:summary )?keywords)(?: \w+)?(?: ?:|\t|$)"
     r"|^(?:\d+ ?(?:h|m|s|min|mins|minutes|seconds)\b ?)+$|^\d+:[\d:]+$"
 )
+_PERSONAL = re.compile(r"(?i)\b(?:i|we|you|our|my|let's|everyone|welcome)\b(?![/.]\w)")
 # These are the tool's own words wherever they stand.
 _NOTICE = re.compile(
     r"(?i)transcri(?:bed|pt|ption)(?: (?:was )?(?:generated|created|provided))? (?:by|with)(?: \S+){1,6}"
     r"|(?:transcription|meeting|recording) ended after \d.{0,16}|(?:end|start) of (?:the )?transcript\.?"
     r"|this (?:editable )?transcript (?:was|is|has been) (?:\w+[ -])?(?:generated|exported|created)\b.*"
     r"|(?!(?:i|we|you|they|he|she|it|who)\b)[^:]{1,80}\s(?:started|stopped) transcription|page \d+ of \d+"
+    r"|search in video|sync to video time|[\w ]{3,30} \(auto-generated\)"
     r"|ai-generated content may be incorrect\.?|detect(?:ed|ing) language\b.{0,120}"
     r"|(?:whisper|ggml|output|system)_\w+\s?:.*|main: .*|.{0,200}\.py:\d+: \w*Warning: .*|warnings\.warn\(.*"
 )
-_NOTICE_WORD = re.compile(r"(?i)transcri|ended after|page \d|generated|language|_|main:|warn")
+_NOTICE_WORD = re.compile(r"(?i)transcri|ended after|page \d|generated|language| video|_|main:|warn")
 _TRANSCRIPT_TITLE = re.compile(r"(?i)(?:.{0,100}[-–—:] ?|\W{0,3}|full |meeting )transcript:?")
 _CHAPTER_TITLE = re.compile(r"Chapter \d+: .{1,100}")
 
 
 def is_about_the_file(text: str) -> bool:
-    return len(text) < 400 and _ABOUT_THE_FILE.search(text) is not None
+    if len(text) > 400 or _ABOUT_THE_FILE.search(text) is None:
+        return False
+    return not (_PERSONAL.search(text) and (ends_sentence(text) or text.islower()))
 
 
 def is_notice(text: str) -> bool:
@@ -60,6 +64,7 @@ def without_notices(parts: Sequence[Part]) -> list[Part]:
             if (
                 following is not None
                 and following.kind == "name"
+                and not (kept and kept[-1].kind == "stamp")
                 and _are_initials(part.text, following.text)
             ):
                 continue
@@ -119,4 +124,8 @@ def _is_title(text: str) -> bool:
 
 def _are_initials(text: str, name: str) -> bool:
     """Teams shows them in place of a photograph."""
-    return len(text) <= 3 and text == text.upper() and set(text) <= {word[0].upper() for word in name.split()}
+    return (
+        min(2, len(name.split())) <= len(text) <= 3
+        and text == text.upper()
+        and set(text) <= {word[0].upper() for word in name.split()}
+    )

@@ -11,6 +11,7 @@ MAX_NAMES = 4096
 UNNAMED = ">>"
 """Opens the label of a speaker who was marked, but not named."""
 _MAX_NAME_WORDS = 5
+_OPENING_LINES = 6
 
 # What stands between a name and its speech. All but the first are also common inside speech.
 _STYLES = {
@@ -100,7 +101,9 @@ class Names:
         self._before_capital: Counter[str] = Counter()
         self._declared: set[str] = set()
         """Labels that their form alone shows to be names."""
-        self._opening: set[str] = set()
+        self._distinct: set[str] = set()
+        """Labels of several words, or in capitals."""
+        self._first_line: dict[str, int] = {}
         self._accepted: dict[str, set[str]] = {}
 
     def learn(self, lines: Iterable[str]) -> None:
@@ -135,12 +138,13 @@ class Names:
             counts[label] += 1
             if style == "colon":
                 speech = rest
+                self._first_line.setdefault(label, self._lines)
                 self._before_capital[label] += not rest[:1].islower()
                 if text[0] == "[" or (after_mark and looks_like_name(label)):
                     self._declared.add(label)
                 # Among words that are all capitals, a label's capitals say nothing.
                 if len(_core(label).split()) > 1 or (label.isupper() and not rest.isupper()):
-                    self._opening.update([label] * (self._lines <= 3 or counts[label] > 1))
+                    self._distinct.add(label)
         self._lower_case_lines += speech[:1].islower()
 
     def _of_rare_style(self, style: str) -> set[str]:
@@ -152,7 +156,8 @@ class Names:
             for label in labels
             if counts[label] > 1 or (looks_like_name(label) and " " in label and not label.isupper())
         )
-        usual = sure > 0 and sure * 4 >= self._lines * 3 and sure > self._counts["colon"].total()
+        total = sum(counts[label] for label in labels)
+        usual = sure * 2 >= total > self._counts["colon"].total() and total * 4 >= self._lines * 3
         return labels | roles if usual else roles if style == "bracket" else set()
 
     def _before_colons(self) -> set[str]:
@@ -164,22 +169,27 @@ class Names:
         fitting = {label for label in possible if uncased or self._before_capital[label] * 2 >= counts[label]}
         likely = {label for label in fitting if looks_like_name(label)}
         recurring = {label for label in counts if counts[label] > 1}
+        whole_names = {
+            label for label in possible if " " in label and (label.islower() or looks_like_name(label))
+        }
         declared = self._declared | {label for label in counts if is_role(label)}
         if total * 2 > lines and (recurring or likely or len(fitting) > 1) and (total > 1 or total == lines):
             often = {label for label in recurring if counts[label] * 20 >= total}
-            whole_names = {label for label in possible if " " in label and looks_like_name(label)}
             once = possible if total * 10 >= lines * 9 else fitting | whole_names
             return declared | often | (recurring & possible) | once
+        # Some tools name the speaker only where it changes, but they all name the first.
+        first = min((self._first_line[label] for label in likely | (fitting & recurring)), default=lines)
         labelled = sum(counts[label] for label in likely)
+        take_turns = len(fitting & recurring) > 1 or len(likely & self._distinct) > 1
         has_names = (
             declared
-            or not likely.isdisjoint(self._opening)
-            or len(fitting & recurring) > 1
-            or (len(likely) > 1 and (labelled * 4 >= lines or sum(" " in label for label in likely) > 1))
+            or any(self._first_line[label] <= 2 for label in likely & self._distinct)
+            or (take_turns and (first <= _OPENING_LINES or labelled * 8 >= lines))
+            or (len(likely) > 1 and labelled * 4 >= lines)
         )
         if not has_names:
             return set()
-        return declared | (recurring & possible) | (fitting if total * 5 >= lines else likely)
+        return declared | (recurring & possible) | (fitting | whole_names if total * 5 >= lines else likely)
 
 
 def _label(text: str, style: str) -> tuple[str | None, str]:

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
-from segue.schemas.read.frame import is_about_the_file
+from segue.schemas.read.frame import is_about_the_file, is_notice
 from segue.schemas.read.labels import MAX_NAME_CHARACTERS, MAX_NAMES, is_role, looks_like_name, may_be_name
 from segue.schemas.read.parts import Line, Part
 from segue.schemas.read.sentences import ends_sentence
@@ -21,6 +21,7 @@ from segue.schemas.read.stamps import Stamp, echo_length, find_stamps
 OVERLAP = 30.0
 """Speakers who overlap put stamps out of order by less than this."""
 NEARBY = 180.0
+_SLOW_CHARACTERS_A_SECOND = 8
 
 _DIGIT = re.compile(r"\d")
 _AFTER_STAMP = re.compile(r"\s?(?:[:|•·]|[-–—](?!\S))?\s?")
@@ -62,6 +63,7 @@ class Layout:
     _latest: float | None = None
     _forms: dict[Form, _Tally] = field(default_factory=dict)
     _turn_stamps: int = 0
+    _named_stamps: int = 0
     _beside: dict[str, Counter[str]] = field(
         default_factory=lambda: {"above": Counter(), "below": Counter(), "alone": Counter()}
     )
@@ -72,8 +74,11 @@ class Layout:
         stamps = self._stamps(list(_candidates(lines)))
         self.stamps += len(stamps)
         self._turn_stamps += sum(found.form.place != "inner" for found in stamps)
+        self._named_stamps += sum(found.form.place == "after name" for found in stamps)
         closing = sum(tally.count for form, tally in self._forms.items() if form.place == "closing")
         parts = list(_cut(lines, stamps, closing * 4 > self.stamps * 3))
+        if len(stamps) == self.stamps and _stamps_stand_below(parts):
+            parts[::2], parts[1::2] = parts[1::2], parts[::2]
         self._mark_names(parts)
         return parts
 
@@ -141,13 +146,18 @@ class Layout:
         if form.place == "after name":
             if not looks_like_name(found.name):
                 return False
-        elif form.place != "alone" and (form.kind, form.place) != ("clock", "opening"):
+        elif form.place != "alone" and (form.place != "opening" or form.kind == "spoken"):
             return False
         neighbours = [other for other in (latest, upcoming) if other is not None]
         if not neighbours:
             # The first line of a pipe, which cannot wait for the next.
             return self._lines <= 4 and time < 60 and found.row == (form.place == "alone")
-        return form.place != "alone" and in_order and min(abs(time - other) for other in neighbours) < NEARBY
+        return (
+            form.place != "alone"
+            and form.kind != "seconds"
+            and in_order
+            and min(time, *(abs(time - other) for other in neighbours)) < NEARBY
+        )
 
     def _mark_names(self, parts: list[Part]) -> None:
         places = {"above": list(_above(parts)), "below": list(_below(parts)), "alone": list(_alone(parts))}
@@ -156,8 +166,7 @@ class Layout:
             counts.update(part.text for part in found if part.text in counts or len(counts) < MAX_NAMES)
         scores = {place: _name_score(self._beside[place]) for place in ("above", "below")}
         best = max(scores, key=lambda place: scores[place])
-        joined = sum(tally.count for form, tally in self._forms.items() if form.place == "after name")
-        if joined * 2 >= self._turn_stamps > 0:
+        if self._named_stamps * 2 >= self._turn_stamps > 0:
             self.names_by_stamps = True
             names = [part for part in parts if part.by_stamp]
         elif scores[best] * 2 > self._turn_stamps > 0 and (scores[best] > 1 or self._turn_stamps == 1):
@@ -201,16 +210,17 @@ def _candidates(lines: Sequence[Line]) -> Iterator[_Candidate]:
             line.text = line.text[echo:]
         lone = None
         text = line.text
-        if not _DIGIT.search(text):
+        if not _DIGIT.search(text) or is_notice(text):
             continue
         running: float | None = None
-        opened = False
+        opened, edge = False, 0
         for index, stamp in enumerate(find_stamps(text)):
             last = len(text) - stamp.right < 3 and not text[stamp.right :].strip(_BEFORE_STAMP)
             marked = bool(stamp.bracket) and (
                 stamp.kind != "seconds" or stamp.end is not None or "." in text[stamp.left : stamp.right]
             )
             name = _name_before(text, stamp, last) if index == 0 and stamp.left else ""
+            said, edge = (stamp.left - edge) / _SLOW_CHARACTERS_A_SECOND, stamp.right
             place: Place
             if stamp.left == 0:
                 place = "alone" if last else "opening"
@@ -226,7 +236,7 @@ def _candidates(lines: Sequence[Line]) -> Iterator[_Candidate]:
             elif (
                 marked
                 or (last and running is None)
-                or (running is not None and 0 < stamp.start - running < NEARBY)
+                or (running is not None and 0 < stamp.start - running < NEARBY + said)
             ):
                 place = "closing" if last and not opened else "inner"
                 marked = marked and (stamp.exact or stamp.bracket != "(")
@@ -287,6 +297,13 @@ def _cut(lines: Sequence[Line], stamps: list[_Candidate], stamps_close_lines: bo
             yield Part("speech", rest, line)
 
 
+def _stamps_stand_below(parts: list[Part]) -> bool:
+    kinds = [part.kind for part in parts]
+    return (
+        len(parts) > 2 and kinds == ["speech", "stamp"] * (len(parts) // 2) and ends_sentence(parts[0].text)
+    )
+
+
 def _is_bare_name(part: Part) -> bool:
     return part.kind == "speech" and may_be_name(part.text.rstrip(" :"))
 
@@ -313,11 +330,13 @@ def _alone(parts: list[Part]) -> Iterator[Part]:
 
 
 def _name_score(counts: Counter[str]) -> int:
-    return sum(
+    """How many of the texts in some place are names. Where a third surely are, the others are too."""
+    sure = sum(
         count
         for name, count in counts.items()
         if count > 1 or name.endswith(":") or is_role(name) or (looks_like_name(name) and not name.isupper())
     )
+    return counts.total() if sure * 3 >= counts.total() else sure
 
 
 def _is_full_name(name: str) -> bool:

@@ -45,11 +45,14 @@ class NotText(BadEvent):
 def refuse_binary(head: bytes) -> None:
     # A writer that crashed leaves NUL bytes after its last line.
     text = head.rstrip(b"\0") if b"\n\0" in head or b"}\0" in head else head
-    if b"\0" not in text[:4096] and len(_BINARY.findall(text)) * 100 <= len(text):
+    if text.count(b"\0", 0, 4096) <= 2 and len(_BINARY.findall(text)) * 100 <= len(text):
         return
     import puremagic
 
-    kinds = [found for found in puremagic.magic_string(head) if found.mime_type and found.offset >= 0]
+    try:
+        kinds = [found for found in puremagic.magic_string(head) if found.mime_type and found.offset >= 0]
+    except puremagic.PureError:
+        kinds = []
     mime = kinds[0].mime_type if kinds else ""
     if mime.startswith(("audio/", "video/", "application/ogg")):
         error = NotText(

@@ -4,6 +4,7 @@ import html
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from statistics import median
 from typing import Any, NamedTuple
@@ -33,6 +34,7 @@ _NAMES = {
 }
 # Producers add fields of these names to Segue's own events, with other meanings.
 _VAGUE = re.compile("time|timestamp|offset|from|to|in|out|length|name|role|user|author|voice")
+_SURELY_TEXT = re.compile("(?i)text|transcript(?:ion)?|utterance|dialog(?:ue)?|speech")
 _ROLES = {name: (role, rank) for role, names in _NAMES.items() for rank, name in enumerate(names.split())}
 _UNIT = re.compile(r"(.+?)(?:in)?(?:(ms|msec|millis|milliseconds)|s|secs?|seconds|hhmmss\w*|mmss)")
 _LISTS = (
@@ -86,11 +88,11 @@ def is_record(value: Any) -> bool:
     if not isinstance(value, dict):
         return False
     fields = fields_of(tuple(value))
-    if "text" not in fields or not isinstance(value[fields["text"].key], str):
+    if "text" not in fields or not isinstance(value[fields["text"].key], str | None):
         return False
     spoken = "speaker" in fields and "speaker" in fields["speaker"].key.lower()
     timed = "start" in fields and _is_time(value[fields["start"].key], fields["start"])
-    return fields["text"].key.lower() == "text" or spoken or timed or "final" in fields
+    return _SURELY_TEXT.fullmatch(fields["text"].key) is not None or spoken or timed or "final" in fields
 
 
 def find_records(value: Any, depth: int = 3) -> list[Any] | None:
@@ -148,7 +150,7 @@ def with_own_names(message: dict[str, Any]) -> dict[str, Any]:
         return message | added
     for name, value in record._asdict().items():
         given = message.get(name)
-        if value is not None and (
+        if value not in (None, "") and (
             given is None or isinstance(given, dict) or (name in ("start", "end") and _is_clock(given))
         ):
             added[name] = value
@@ -161,7 +163,7 @@ def _is_clock(value: Any) -> bool:
 
 def read_record(row: Mapping[str, Any], per_second: float = 1.0) -> Record:
     fields = fields_of(tuple(row))
-    text = row[fields["text"].key] if "text" in fields else None
+    text = row[fields["text"].key] or "" if "text" in fields else None
     if not isinstance(text, str):
         raise BadEvent("a line has no `text`")
     start, end, duration = (
@@ -197,6 +199,11 @@ def record_events(
             records.append(read_record(row if isinstance(row, dict) else {}, per_second))
         except BadEvent as error:
             damage.note(error if line else f"entry {number}: {error}", line)
+            # Only its time may be bad, and its speech is then worth keeping.
+            fields = fields_of(tuple(row)) if is_record(row) or line else {}
+            with suppress(BadEvent):
+                kept = (fields[role].key for role in ("text", "speaker") if role in fields)
+                records.append(read_record({key: row[key] for key in kept}))
     starts = [record.start for record in records if record.start is not None]
     if len(starts) == len(records):
         records.sort(key=lambda record: record.start or 0.0)

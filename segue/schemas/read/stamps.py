@@ -27,22 +27,22 @@ _UNITS = (
     ),
 )
 _AND = r"(?:,? ?(?:(?:and|und|et|en|y|e|и) )?)"
-_UNIT_WORDS = "|".join(f"{many}|{one}" for _, one, many in _UNITS)
-_AMOUNT = rf"\d{{1,4}}(?:\.\d{{1,3}})? ?(?i:{_UNIT_WORDS})|\d{{1,4}}(?:\.\d{{1,3}})?[hms]"
-_SPOKEN = rf"(?:{_AMOUNT})(?:{_AND}(?:{_AMOUNT})){{0,2}}(?![^\W\d])"
+_H, _M, _S = (
+    rf"\d{{1,5}}(?:\.\d{{1,3}})?(?: ?(?i:{many}|{one})|{letter})"
+    for (_, one, many), letter in zip(_UNITS, "hms", strict=True)
+)
+_SPOKEN = rf"(?:(?:{_H}(?:{_AND}{_M})?|{_M})(?:{_AND}{_S})?|{_S})(?![^\W\d])"
 _AMOUNTS = re.compile(
     r"(?i)([\d.]+) ?(?:"
     + "|".join(f"({many}|{one}|{'hms'[n]})" for n, (_, one, many) in enumerate(_UNITS))
     + ")"
 )
 # Where speech follows with no space, the "s" of "1 secondso we" is the speech's.
-_GLUED_AMOUNT = re.compile(
-    rf"{_AND}(\d{{1,3}}) ?(?:"
-    + "|".join(
-        rf"((?<!(?<!\d)1 )(?i:{many})|(?i:{many.partition('|')[0]})(?![a-z])|(?i:{one}))"
-        for _, one, many in _UNITS
-    )
-    + ")"
+_GLUED_ONE = "|".join(rf"((?i:{many.partition('|')[0]})(?![a-z])|(?i:{one}))" for _, one, many in _UNITS)
+_GLUED_MANY = "|".join(f"((?i:{many}|{one}))" for _, one, many in _UNITS)
+_GLUED_AMOUNTS = (
+    re.compile(rf"{_AND}(1) ?(?:{_GLUED_ONE})"),
+    re.compile(rf"{_AND}(\d{{1,3}}) ?(?:{_GLUED_MANY})"),
 )
 
 CLOCK = (
@@ -54,10 +54,11 @@ _CLOCK_PARTS = re.compile(rf"(\d{{4}}-\d\d-\d\d[ T])?({CLOCK})Z?( ?[AaPp])?")
 _SECONDS = r"\d{1,6}(?:\.\d{1,9})?(?: ?s\b)?"
 _TO = r"\s?(?:-{1,2}>|=>|[-–—→~,|]|to)\s?|\t"
 _STAMP = re.compile(
-    r"(?:(?P<open>[\[(<{【（#])\s?|(?<![\w:.,/$£€-])@?|(?<=[^\W\d]:))(?=\d)"
+    r"(?=[\d\[(<{【（#@])(?:(?P<open>[\[(<{【（#])\s?|(?<![\w:.,/$£€-])@?|(?<=[^\W\d]:))(?=\d)"
     rf"(?:(?P<clock>{_CLOCK})(?:(?:{_TO}|\] ?(?:-->|-)? ?\[| (?=\d+:\d\d[:.]\d))(?P<clock_end>{_CLOCK}))?"
     rf"|(?P<spoken>{_SPOKEN})(?:(?:{_TO})(?P<spoken_end>{_SPOKEN}))?"
-    rf"|(?P<seconds>{_SECONDS})(?:(?:{_TO})(?P<seconds_end>{_SECONDS})|(?=\s?[\])])|(?<=s))(?![\d:]\d))"
+    rf"|(?P<seconds>{_SECONDS})(?:(?:{_TO}| (?=\d+\.\d+\s))(?P<seconds_end>{_SECONDS})"
+    r"|(?=\s?[\])])|(?<=s))(?!\d|:\d))"
     r"(?(open)(?:\s?[\])>}】）]|-\d#|#))"
 )
 _ANY_TIME = re.compile(rf"({_CLOCK})|({_SPOKEN})")
@@ -95,8 +96,15 @@ def find_stamps(line: str) -> Iterator[Stamp]:
         if kind == "spoken" and first[-1] == "s" and first[:-1].replace(".", "").isdigit():
             kind = "seconds"
         echo = 0 if last else echo_length(line, position, start)
-        exact = bool(echo) or "->" in match[0] or first.count(":") > 1 or (bool(last) and "." in first)
-        if kind != "seconds" or exact or match["open"] or "." in first:
+        timed = bool(last) and "." in first and (kind == "clock" or "\t" in match[0] or "s" in first)
+        exact = bool(echo) or "->" in match[0] or first.count(":") > 1 or timed
+        if (
+            kind != "seconds"
+            or exact
+            or match["open"]
+            or "." in first
+            or (first[-1] == "s" and not match.start())
+        ):
             position += echo
             of_day = kind == "clock" and (first.rstrip(".")[-1] in "MmZ" or first[4:5] == "-")
             end = None if end is None else max(start, end)
@@ -110,7 +118,7 @@ def echo_length(line: str, position: int, seconds: float) -> int:
         return clock.end() - position if parse_stamp(clock[0]) == seconds else 0
     total, length = 0, 0
     for _ in _UNITS:
-        if (amount := _GLUED_AMOUNT.match(line, at)) is None:
+        if (amount := _GLUED_AMOUNTS[0].match(line, at) or _GLUED_AMOUNTS[1].match(line, at)) is None:
             break
         total += int(amount[1]) * _UNITS[(amount.lastindex or 2) - 2][0]
         at = amount.end()

@@ -56,6 +56,9 @@ def ass_cues(text: str, damage: Damage) -> list[Cue]:
     for number, line in enumerate(text.split("\n"), 1):
         if _WHOLE_DIALOGUE.match(line):
             _, start, end, _, name, *_, words = line.split(",", 9)
+            # The parser looks for the end of each brace, however far off.
+            tagged, brace, rest = words.rpartition("}")
+            words = tagged + brace + rest.replace("{", "")
             lines.append(f"Dialogue: 0,{start.strip()},{end.strip()},Default,{name},0,0,0,,{words}")
         elif _DIALOGUE.match(line):
             damage.note("a `Dialogue` line must have two times and ten fields", number)
@@ -93,7 +96,7 @@ def sami_cues(text: str, damage: Damage) -> list[Cue]:
         raise BadEvent("a `SYNC` tag cannot be read") from error
     ends = [line.start for line in parsed[1:]] + [line.end for line in parsed[-1:]]
     return [
-        Cue(line.start / 1000, end / 1000, escaped(line.plaintext).splitlines())
+        Cue(line.start / 1000, end / 1000, escaped(line.text).split(r"\N"))
         for line, end in zip(parsed, ends, strict=True)
     ]
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from segue.schemas.errors import BadEvent
 from segue.schemas.inputs import InputEvent
 from segue.schemas.read.damage import Damage
-from segue.schemas.read.records import fields_of, record_events
+from segue.schemas.read.records import fields_of, is_record, record_events
 from segue.schemas.read.stamps import parse_time
 
 _DELIMITERS = "\t,;|"
@@ -56,7 +56,7 @@ def read_table(text: str, stream: str, damage: Damage) -> list[InputEvent]:
         raise BadEvent(
             "this is no table: its first row must name the columns, such as `start,end,speaker,text`"
         )
-    if "text" not in fields_of(tuple(table.columns)):
+    if not is_record(dict.fromkeys(table.columns, "0")):
         raise BadEvent(
             f"this seems to be a table of {len(table.columns)} columns, with no text column: "
             "if one holds the speech, name it `text` in the first row"
@@ -86,7 +86,7 @@ def _rows(text: str, table: Table, damage: Damage) -> Iterator[tuple[int, dict[s
         for cells in reader:
             line = table.skipped + reader.line_num
             if (
-                not any(cell.strip(" -:") for cell in cells)
+                not any(cell.strip(" -:`") for cell in cells)
                 or [cell.strip() for cell in cells] == table.columns
             ):
                 continue
