@@ -326,6 +326,9 @@ def zipped(name):
         ("id,price,stock\n1,2.50,40\n2,3.10,7\n", "a table of 3 columns.*name it `text`"),
         ("start,end,speaker\n1,2,Ina Holt\n3,4,Per Lind\n", "a table.*no text column"),
         ("name\tcity\tjob\nIna\tOslo\tpilot\nPer\tBergen\tcook\n", "a table"),
+        ("Stock list\n\nid,price,stock\n1,2.50,40\n2,3.10,7\n", "a table"),
+        ("1,rope,2.5\n2,oar,9.0\n", "a table"),
+        (b"\1\2\0\0\0\7" * 9, "not text"),
         ("1.5,2,3\n4,5.5,6\n", "a table"),
         ("{\\rtf1 Hello}", "RTF.*save"),
         (b"%PDF-1.7\n\0\1", "a PDF"),
@@ -335,7 +338,7 @@ def zipped(name):
         (zipped("a.txt"), "ZIP archive: unpack"),
         (word_file()[:-200], "damaged Word file"),
     ],
-    ids=range(20),
+    ids=range(23),
 )
 def test_what_is_not_speech_is_named_and_gives_no_words(content, message):
     assert read_damaged(content, message) == []
@@ -388,6 +391,13 @@ def test_a_file_that_is_cut_short_loses_nothing_before_the_cut(name):
 )
 def test_damage_is_reported_by_its_line_after_all_the_speech(content, line):
     assert said(read_damaged(content, f"file, line {line}: ")) == "One. Two."
+
+
+def test_a_row_with_a_bad_time_keeps_its_speech():
+    assert (
+        said(read_damaged("start,text\n1,One.\n#N/A,Two.\n9,Three.\n", "line 3: `start`"))
+        == "One. Two. Three."
+    )
 
 
 def test_a_cut_archive_gives_what_it_held():

@@ -83,6 +83,7 @@ UNNAMED = {
     "short units": "[{minutes}m {seconds}s] {text}\n",
     "whole seconds": "{start}s {text}\n",
     "two numbers": "{start}.0 {end}.0 {text}\n",
+    "decimal comma": "{long},000 {text}\n",
     "lyrics": "[{short}.00]{text}\n",
 }
 LAYOUTS = NAMED | UNNAMED

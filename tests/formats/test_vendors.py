@@ -49,6 +49,14 @@ def test_openais_live_fragments_are_joined_into_words():
     assert heard([{"type": "session.started", "session": {"id": "a"}}, *feed, reply]) == spoken_by(None)
 
 
+def test_a_word_may_be_repeated_before_a_coarse_clock_moves():
+    feed = [
+        {"type": "session.input_transcript.delta", "delta": word, "elapsed_ms": 200}
+        for word in (" no", " no")
+    ]
+    assert said(read(log(feed))) == "no no"
+
+
 def test_a_last_fragment_counts_though_no_end_passes_through_the_decoder():
     decoder = FeedDecoder()
     events = [

@@ -29,25 +29,42 @@ class Table(NamedTuple):
 def find_table(head: str) -> Table | None:
     """How a text is a table, if it is one. Its columns need not hold speech."""
     lines = head.split("\n")[:60]
-    for delimiter in _DELIMITERS:
-        for number, line in enumerate(lines[:_TITLE_ROWS]):
-            cells = _cells(line, delimiter)
-            if (
-                len(fields := fields_of(tuple(cells))) > 1
-                and "text" in fields
-                and all(map(_HEADING.fullmatch, cells))
-            ):
-                return Table(delimiter, number + 1, cells)
-    for delimiter in _DELIMITERS:
-        rows = [_cells(line, delimiter) for line in lines[: max(2, len(lines) - 1)] if line.strip()]
-        if len(rows) < 2 or len(rows[0]) < 2 or any(len(row) != len(rows[0]) for row in rows):
-            continue
-        if all(map(_HEADING.fullmatch, rows[0])) and _are_columns(rows[0], rows[1:], lines, delimiter):
-            first = next(number for number, line in enumerate(lines) if line.strip())
-            return Table(delimiter, first + 1, rows[0])
-        if columns := _unnamed_columns(rows, delimiter):
-            return Table(delimiter, 0, columns)
+    # The last may be cut short.
+    lines = lines[:-1] if len(lines) > 2 else lines
+    for finder in (_with_text_column, _regular):
+        for delimiter in _DELIMITERS:
+            if table := finder(lines, delimiter):
+                return table
     return None
+
+
+def _with_text_column(lines: list[str], delimiter: str) -> Table | None:
+    for number, line in enumerate(lines[:_TITLE_ROWS]):
+        cells = _cells(line, delimiter)
+        fields = fields_of(tuple(cells))
+        # Speech has a space after its commas.
+        enough = len(cells) - 1 if delimiter != "|" and f"{delimiter} " in line and len(cells) > 3 else 2
+        if len(fields) >= enough and "text" in fields and all(map(_HEADING.fullmatch, cells)):
+            return Table(delimiter, number + 1, cells)
+    return None
+
+
+def _regular(lines: list[str], delimiter: str) -> Table | None:
+    """A table whose rows are all as wide, below a title or none."""
+    rows = {
+        n: row for n, line in enumerate(lines) if sum(map(bool, row := _cells(line, delimiter))) > (n < 3)
+    }
+    if len(rows) < 2 or len({len(row) for row in rows.values()}) > 1:
+        return None
+    first, (header, *body) = min(rows), rows.values()
+    if len(header) < 2 or any(
+        line.strip(f" {delimiter}") for n, line in enumerate(lines[:3]) if first < n and n not in rows
+    ):
+        return None
+    if all(map(_HEADING.fullmatch, header)) and _are_columns(header, body, lines[first], delimiter):
+        return Table(delimiter, first + 1, header)
+    columns = _unnamed_columns([header, *body], delimiter)
+    return None if columns is None else Table(delimiter, first, columns)
 
 
 def read_table(text: str, stream: str, damage: Damage) -> list[InputEvent]:
@@ -115,10 +132,10 @@ def _cells(line: str, delimiter: str) -> list[str]:
     ]
 
 
-def _are_columns(header: list[str], rows: Sequence[list[str]], lines: list[str], delimiter: str) -> bool:
+def _are_columns(header: list[str], rows: Sequence[list[str]], line: str, delimiter: str) -> bool:
     """Speech too can have as many commas on each line, but with spaces after them, and few numbers."""
     numeric = any(all(_NUMBER.fullmatch(cell) for cell in column) for column in zip(*rows, strict=True))
-    tight = not any(f"{delimiter} " in line for line in lines[:1])
+    tight = f"{delimiter} " not in line
     short = all(len(cell.split()) <= 3 for cell in header)
     spoken = delimiter in "\t|" and len(header) == 2 and any(len(row[1].split()) > 3 for row in rows)
     return short and (numeric or (tight and not spoken and (len(header) > 2 or len(rows) > 1)))
@@ -130,20 +147,21 @@ def _unnamed_columns(rows: Sequence[list[str]], delimiter: str) -> list[str] | N
     times = [
         all(_NUMBER.fullmatch(cell) or parse_time(cell) is not None for cell in column) for column in columns
     ]
-    if all(times):
-        return [f"column {number}" for number in range(len(columns))]
     timed = [index for index, is_time in enumerate(times) if is_time]
+    others = [index for index in range(len(columns)) if index not in timed]
+    others.sort(key=lambda index: -sum(map(len, columns[index])))
     clocks = any(":" in columns[index][0] for index in timed)
-    if len(timed) not in (1, 2) or len(columns) - len(timed) > 2 or (clocks and delimiter in "\t|"):
-        return None
-    if not clocks and len(timed) == 1:
-        return None
-    others = sorted(set(range(len(columns))) - set(timed), key=lambda index: -sum(map(len, columns[index])))
-    if not any(" " in cell for cell in columns[others[0]]) or all(
-        _NUMBER.match(cell) for cell in columns[others[0]]
+    if not others or (
+        len(columns) > 2 and timed and not clocks and not any(" " in "".join(row) for row in rows)
     ):
+        return [f"column {number}" for number in range(len(columns))]
+    # Timed text reads these too, and does not have to wait for the end.
+    if delimiter in "\t|" and (clocks or all("." in columns[index][0] for index in timed)):
         return None
-    names = dict(zip(timed, ("start", "end"), strict=False)) | dict(
-        zip(others, ("text", "speaker"), strict=False)
-    )
-    return [names[index] for index in range(len(columns))]
+    if len(timed) not in ((1, 2) if clocks else (2,)) or len(others) > 2:
+        return None
+    # The comma of `00:00:04,500 Hello` parts no columns.
+    if all(_NUMBER.match(cell) for cell in columns[others[0]]):
+        return None
+    roles = [*zip(timed, ("start", "end"), strict=False), *zip(others, ("text", "speaker"), strict=False)]
+    return [role for _, role in sorted(roles)]

@@ -74,8 +74,8 @@ def _label(speaker: Label, channel: str, connection: Connection) -> Label:
 
 
 def _is_new(phrase: Phrase, state: FeedState) -> bool:
-    # Equal text alone proves nothing: people repeat themselves.
-    if phrase.identity is None and phrase.end is None:
+    # Equal text alone proves nothing: people repeat themselves, and a coarse clock may not move between.
+    if phrase.identity is None and (phrase.end is None or (phrase.start == phrase.end and not phrase.whole)):
         return True
     identity = (
         phrase.identity or f"{phrase.channel} {phrase.start} {phrase.end} {phrase.speaker} {phrase.text}"
