@@ -55,8 +55,9 @@ TURN_SECONDS = 0.02
 # A stream that started this recently may not have its first segment yet.
 RECENT_SECONDS = 120
 SHORTEST_IDLE_SECONDS = 0.5
-REGISTRY_RETRY_SECONDS = 2.0
+RETRY_SECONDS = 2.0
 _MAX_RECORD_BYTES = Limits().max_event_bytes
+_NO_ROOM = "The server is out of room, and has dropped some of this transcript."
 Output = Segment | Boundary | Score | Hint | Summary
 
 
@@ -109,6 +110,7 @@ class Follower:
         self._wire = Wire(Settings(), kafka.connection)
         self._decoder = FeedDecoder()
         self._since = time.time() - RECENT_SECONDS
+        self._crowded_until = 0.0
         self._bookmarks = board.store.bookmarks()
         self._speech: dict[str, _Speech] = {}
         self._latest: dict[str, Record] = {}
@@ -120,7 +122,7 @@ class Follower:
             if time.monotonic() - turn_started > TURN_SECONDS:
                 await asyncio.sleep(0.001)
                 turn_started = time.monotonic()
-            if not self._board.has_room():
+            if not self._board.has_room() and time.monotonic() > self._crowded_until:
                 await self._make_room()
             key, value = await self._unwrapped(record)
             # The worker reports what cannot be read, in its dead letters.
@@ -137,7 +139,7 @@ class Follower:
             try:
                 return self._wire.read(record)
             except Postponed:
-                await asyncio.sleep(REGISTRY_RETRY_SECONDS)
+                await asyncio.sleep(RETRY_SECONDS)
 
     def _is_new(self, record: ConsumerRecord) -> bool:
         """A topic that was made again has old offsets, but later times."""
@@ -152,16 +154,16 @@ class Follower:
     async def _make_room(self) -> None:
         """Ended copies go first, and then the earliest speech of the longest open stream. Kafka has both."""
         with suppress(DeskFull):
-            return await self._board.need_room()
+            await self._board.need_room()
+            return
         unedited = (record for record in self._latest.values() if not record.edits)
         for record in sorted(unedited, key=attrgetter("words"), reverse=True):
             if self._board.store.drop_speech(record):
-                self._board.note(
-                    record, "The server is out of room, and has dropped some of this transcript."
-                )
+                self._board.note(record, _NO_ROOM)
                 self._board.touch(record)
-                return self._board.commit()
-        return None
+                self._board.commit()
+                return
+        self._crowded_until = time.monotonic() + RETRY_SECONDS
 
     def _show(self, output: Output, sent: float) -> None:
         record = self._latest.get(output.stream)
@@ -238,6 +240,9 @@ class Follower:
             self._board.hear(record, self._scribe.partial(stream), min(sent, time.time()))
         speech.sent = sent
         if isinstance(event, End):
+            if record is not None and record.current is None:
+                # No worker may be running. If one is, its first segment opens the record again.
+                record.open = False
             return _Speech(first_seen=False)
         if isinstance(event, Start) and opens:
             return _Speech(first_seen=False, start=event, sent=sent)
@@ -255,7 +260,9 @@ class Follower:
         line = msgspec.structs.replace(
             line, offset=line.offset + speech.shift, session=record.session or line.session
         )
-        if self._board.has_room(overdraft=True) and line.offset >= 0:
+        if not self._board.has_room(overdraft=True):
+            self._board.note(record, _NO_ROOM)
+        elif line.offset >= 0:
             self._board.add(record, line)
 
     def _record_for(self, line: Line, speech: _Speech, sent: float, is_new: bool) -> Record | None:

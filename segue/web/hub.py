@@ -15,6 +15,7 @@ from segue.schemas.api import Source
 from segue.stream.driver import Driver
 from segue.stream.limits import Limits
 from segue.web.desk.board import Board
+from segue.web.desk.record import Record
 from segue.web.engines import TURN_CHARACTERS, Engines, parts, work_of
 from segue.web.recorder import Recorder
 from segue.web.summariser import Summariser
@@ -22,6 +23,7 @@ from segue.web.summariser import Summariser
 MAX_OPEN_STREAMS = 10_000
 MAX_MESSAGE_BYTES = 1 << 20
 SILENCE_POLL_SECONDS = 0.25
+_FORSAKEN_SECONDS = 1800
 _QUERY_BYTES = 64 << 10
 Deliver = Callable[[OutputEvent], None]
 
@@ -58,6 +60,7 @@ class Hub:
         self._requests: deque[_Request] = deque()
         self._unfinished: list[_Request] = []
         self._wanted = asyncio.Event()
+        self._latest_turn: asyncio.Task[None] | None = None
         self._run = token_hex(4)
         self._events_read = 0
 
@@ -74,7 +77,7 @@ class Hub:
         if stream not in self._claims:
             await self._board.need_room()
         if (claim := self._claims.get(stream)) is None:
-            if (record := self._board.named(stream)) is not None and record.open:
+            if (record := self._board.named(stream)) is not None and _is_being_sent(record):
                 raise BadEvent("another client is sending this stream")
             if len(self._claims) >= MAX_OPEN_STREAMS:
                 raise BadEvent(f"the server has its limit of {MAX_OPEN_STREAMS} open streams")
@@ -130,10 +133,14 @@ class Hub:
                 work += min(work_of(requests[-1].events), TURN_CHARACTERS // 2)
             if listens := time.monotonic() - polled >= SILENCE_POLL_SECONDS:
                 polled = time.monotonic()
-            await self._turn(requests, listens)
+            # The outputs of a turn that has begun are stored, even if the server is stopping.
+            self._latest_turn = asyncio.create_task(self._turn(requests, listens))
+            await asyncio.shield(self._latest_turn)
 
     async def end_all(self) -> None:
         """Close every stream's last chapter. Call it once `run` has been cancelled."""
+        if self._latest_turn is not None:
+            await self._latest_turn
         future = asyncio.get_running_loop().create_future
         await self._turn([_Request([End(stream=stream)], future()) for stream in self._claims], False)
 
@@ -196,3 +203,8 @@ class Hub:
         if (record := claim.recorder.record) is not None:
             record.sender_lost = lost
             self._board.touch(record)
+
+
+def _is_being_sent(record: Record) -> bool:
+    """A copy of one of Kafka's streams stays open for good if the server no longer follows it."""
+    return record.open and (record.source != "kafka" or time.time() - record.heard_at < _FORSAKEN_SECONDS)

@@ -18,6 +18,7 @@ BEAT_SECONDS = 2.0
 """The longest time between two messages. The page takes a much longer one for a frozen server."""
 LIST_SECONDS = 0.5
 SHOWN_WORDS = 250_000
+_SHOWN = ("line", "score", "hint")
 _LISTED = ("stream", "open", "progress", "title", "chapters", "created")
 
 
@@ -49,13 +50,14 @@ async def push_streams(services: Services, request: web.Request) -> web.WebSocke
 
 
 async def push_stream(services: Services, request: web.Request) -> web.WebSocketResponse:
-    board, name, resumed = services.board, request.query.get("stream", ""), query_number(request, "after")
+    board, name = services.board, request.query.get("stream", "")
+    epoch, resumed = query_number(request, "epoch"), query_number(request, "after")
     socket = await accept_socket(request)
 
     async def send() -> None:
         shown: Record | None = None
         sent: list[Chapter] = []
-        after = resumed
+        after = 0
         with board.watching(name) as changed:
             while True:
                 board.commit()
@@ -65,8 +67,9 @@ async def push_stream(services: Services, request: web.Request) -> web.WebSocket
                     continue
                 if record is not shown:
                     shown, sent = record, []
-                    after = max(after, board.store.number_before(record, record.words - SHOWN_WORDS))
-                page = board.store.entries(record, ("line", "score", "hint"), after)
+                    earliest = board.store.number_before(record, record.words - SHOWN_WORDS)
+                    after = max(earliest, resumed if record.id == epoch else 0)
+                page = board.store.entries(record, _SHOWN, after)
                 after = page[-1].number if page else after
                 chapters = board.outline(record).chapters
                 update = {
@@ -80,7 +83,7 @@ async def push_stream(services: Services, request: web.Request) -> web.WebSocket
                     update |= {"chapters": _changes(sent, chapters), "chapter_count": len(chapters)}
                 sent = chapters
                 await _send(socket, update)
-                if not (page and board.store.entries(record, ("line", "score", "hint"), after)):
+                if not (page and board.store.entries(record, _SHOWN, after)):
                     await changed_within(changed, BEAT_SECONDS)
                 await asyncio.sleep(0)
 

@@ -7,11 +7,13 @@ from functools import partial
 from msgspec.structs import replace
 
 from segue.engine.opening import opens_session
-from segue.schemas import Break, Excerpt, InputEvent, OutputEvent, SegueError, Speaker, Start, Summary
+from segue.schemas import Break, Excerpt, InputEvent, Line, OutputEvent, SegueError, Speaker, Start, Summary
 from segue.schemas.api import Source
 from segue.web.desk.board import Board
 from segue.web.desk.record import Record
 from segue.web.summariser import Summariser
+
+NO_SPEECH = "No speech was heard in it."
 
 
 class Recorder:
@@ -62,7 +64,7 @@ class Recorder:
         self.record.start = self._start
         return self.record
 
-    def close(self, reason: str = "The stream stopped before its end.") -> None:
+    def close(self, reason: str = NO_SPEECH) -> None:
         """Call once the engine has no more to say. A record with no speech is not kept."""
         if (record := self.record) is not None and record.open:
             if record.words or record.media:
@@ -72,7 +74,9 @@ class Recorder:
 
     def _keep(self, output: OutputEvent) -> None:
         record = self.record
-        if record is None or record.session not in (None, output.session):
+        # Two sessions in a row may have one name.
+        reused = record is not None and not record.open and isinstance(output, Line)
+        if record is None or reused or record.session not in (None, output.session):
             record = self.open()
         if record.session is None:
             record.session, record.start = output.session, self._start

@@ -11,6 +11,7 @@ from aiohttp import WSCloseCode, WSMsgType, web
 from segue.schemas import End, InputEvent, OutputEvent, SegueError, Start
 from segue.schemas.api import Problem
 from segue.schemas.feeds import FeedDecoder
+from segue.stream.limits import take_back
 from segue.web.hub import MAX_MESSAGE_BYTES, Hub
 from segue.web.requests import accept_socket, start_options, wanted_types
 
@@ -53,29 +54,27 @@ class Client:
                 self._hub.release(stream, self, grace)
 
     async def _apply(self, payload: bytes) -> None:
+        events: list[InputEvent] = []
         try:
             if events := self._hub.driver.decode(payload, self._stream, self._options, self._decoder):
                 await self._hub.process(await self._claimed(events))
+                if isinstance(events[-1], End):
+                    self._streams.discard(events[-1].stream)
         except SegueError as error:
+            take_back(self._decoder, events)
             self._answers.append(Problem(str(error)))
 
     async def _claimed(self, events: list[InputEvent]) -> list[InputEvent]:
         stream = events[0].stream
         if stream not in self._streams:
             resumed = self._hub.is_orphan(stream)
-            try:
-                if len(self._streams) >= MAX_STREAMS:
-                    raise SegueError(f"a connection may have {MAX_STREAMS} open streams at most")
-                await self._hub.claim(stream, self, "socket", self._deliver)
-            except SegueError:
-                self._decoder.forget(stream)
-                raise
+            if len(self._streams) >= MAX_STREAMS:
+                raise SegueError(f"a connection may have {MAX_STREAMS} open streams at most")
+            await self._hub.claim(stream, self, "socket", self._deliver)
             self._streams.add(stream)
             # A client that comes back to the same URL brings the same options, and means no new session.
             if resumed and len(events) > 1 and isinstance(events[0], Start) and events[0].session is None:
                 events = events[1:]
-        if isinstance(events[-1], End):
-            self._streams.discard(stream)
         return events
 
     def _deliver(self, output: OutputEvent) -> None:

@@ -1,6 +1,7 @@
 """Chapters a transcript or a recording that a client sends whole."""
 
 import asyncio
+import errno
 import gzip
 import logging
 import re
@@ -17,9 +18,10 @@ from aiohttp import web
 from segue.schemas import BadEvent, InputEvent, OutputEvent, SegueError, Speech, Start, Tick
 from segue.schemas.feed_headers import start_from_headers
 from segue.schemas.files import NotText, read_batches, stream_names
+from segue.web.desk.board import DeskFull
 from segue.web.desk.record import Record
 from segue.web.desk.store import UNFINISHED
-from segue.web.recorder import Recorder
+from segue.web.recorder import NO_SPEECH, Recorder
 from segue.web.requests import start_options
 from segue.web.services import Services
 from segue.web.sound import Sound, heard, probe
@@ -65,6 +67,10 @@ class Uploads:
                         raise
             sound = Sound(f"file:{kept}", *await in_background(lambda: probe(path, label)))
             path.rename(kept)
+        except OSError as error:
+            if error.errno != errno.ENOSPC:
+                raise
+            raise DeskFull(f"{label}: the server's disk is full") from error
         finally:
             path.unlink(missing_ok=True)
             self._board.store.measure_media()
@@ -136,7 +142,7 @@ class Uploads:
                         _record(recorders, turn.events, turn.outputs, progress)
                     if all(recorder.record and recorder.record.deleted for recorder in recorders):
                         break
-            reason = "No speech was heard in it."
+            reason = NO_SPEECH
         except SegueError as error:
             reason = str(error)
             return error

@@ -48,7 +48,7 @@ class Board:
         self._stale_names: set[str] = set()
         self._commit: asyncio.TimerHandle | None = None
         self._watchers: defaultdict[str, set[asyncio.Event]] = defaultdict(set)
-        self._outlines: dict[int, tuple[int, Outline]] = {}
+        self._outlines: dict[int, tuple[object, Outline]] = {}
         self._latest_id = 0
         self._room = self._measure_room()
         for record in map(self.own, store.opened()):
@@ -112,8 +112,12 @@ class Board:
             record.revision += 1
         elif isinstance(event, Notice):
             self.note(record, event.message)
-        elif isinstance(event, Speaker) and len(record.speakers) < MAX_SPEAKERS:
+        elif isinstance(event, Speaker) and (
+            len(record.speakers) < MAX_SPEAKERS or str(event.speaker) in record.speakers
+        ):
             record.speakers[str(event.speaker)] = event.name
+        if record.edits and isinstance(event, Segment | Summary):
+            self._describe(record)
         self.touch(record)
 
     def hear(self, record: Record, partial: str, at: float) -> None:
@@ -197,6 +201,9 @@ class Board:
         """Raise `DeskFull` unless `size` more bytes fit. Unedited copies of Kafka's streams make way."""
         while not self.has_room(size, overdraft):
             self.commit()
+            self._room = self._measure_room()
+            if self.has_room(size, overdraft):
+                return
             if size > self._limit or (spare := self.store.oldest_spare()) is None:
                 raise DeskFull(
                     f"there is no room: the server keeps {self._limit / 1e9:g} GB at most, and leaves"
@@ -206,13 +213,13 @@ class Board:
 
     def outline(self, record: Record, *pending: Step) -> Outline:
         """A record's chapters, with any steps that are not stored yet."""
-        revision, kept = self._outlines.get(record.id, (None, None))
-        if kept is not None and revision == record.revision and not pending:
+        basis, kept = self._outlines.get(record.id, (None, None))
+        if kept is not None and basis == (record.revision, record.start) and not pending:
             return kept
         result = outline(self._run(record), [*self.store.steps(record), *pending])
         if not pending:
             self._outlines.pop(record.id, None)
-            self._outlines[record.id] = (record.revision, result)
+            self._outlines[record.id] = ((record.revision, record.start), result)
             if len(self._outlines) > KEPT_OUTLINES:
                 del self._outlines[next(iter(self._outlines))]
         return result
@@ -256,10 +263,13 @@ class Board:
     def _edited(self, record: Record, change: int) -> None:
         record.edits += change
         record.revision += 1
-        latest = self.outline(record).chapters[-1]
-        record.chapters, record.title = latest.index + 1, latest.title
+        self._describe(record)
         self.touch(record)
         self.commit()
+
+    def _describe(self, record: Record) -> None:
+        latest = self.outline(record).chapters[-1]
+        record.chapters, record.title = latest.index + 1, latest.title
 
     def _schedule(self) -> None:
         self._commit = self._commit or asyncio.get_running_loop().call_later(COMMIT_SECONDS, self.commit)

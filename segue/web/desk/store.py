@@ -102,7 +102,9 @@ class Store:
         return int(self._db.execute(f"{query} {tables}").fetchone()[0]) + self._media_bytes
 
     def free_disk_bytes(self) -> int:
-        return shutil.disk_usage(self.folder).free
+        """The pages of deleted streams count, since the database uses them again."""
+        query = "SELECT freelist_count * page_size FROM pragma_freelist_count, pragma_page_size"
+        return shutil.disk_usage(self.folder).free + int(self._db.execute(query).fetchone()[0])
 
     def save(self, record: Record) -> None:
         spare = record.source in ("kafka", "demo") and not record.edits

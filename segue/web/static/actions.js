@@ -25,7 +25,10 @@ const listLink = new Link(
     call("GET", "streams?limit=0", { timeout: PROBE_MS }).catch(({ status }) => status === 401 && lock());
   },
 );
-const streamLink = new Link(() => `page/stream?${queryOf({ stream: state.view.stream, after: state.view.cursor })}`, receive);
+const streamLink = new Link(() => {
+  const { stream, info, cursor } = state.view;
+  return `page/stream?${queryOf({ stream, epoch: info?.epoch, after: cursor })}`;
+}, receive);
 
 function receive(update) {
   const known = state.view.info;

@@ -23,8 +23,11 @@ export function drawChart(view) {
   const narrowest = matchMedia("(width < 54rem)").matches ? NARROWEST_ON_A_PHONE : NARROWEST;
   const width = Math.max($("track").clientWidth, 1.25 * narrowest * starts.length);
   const lefts = blockEdges(edges, width, narrowest);
+  let block = 0;
   const x = (place) => {
-    const block = Math.max(0, starts.findLastIndex((start) => start <= place));
+    // Most places come in order, so the search starts from the last one's block.
+    while (block > 0 && starts[block] > place) block--;
+    while (starts[block + 1] <= place) block++;
     const share = (place - edges[block]) / (edges[block + 1] - edges[block] || 1);
     return lefts[block] + Math.max(0, Math.min(1, share)) * (lefts[block + 1] - lefts[block]);
   };
@@ -54,14 +57,16 @@ export function drawChart(view) {
 
   const current = chapterInView(view);
   ruler.font = getComputedStyle($("timeline")).font;
-  sync($("timeline"), chapters, ({ offset }) => offset, () => element("button", element("span")), (button, chapter, block) => {
-    const size = lefts[block + 1] - lefts[block];
+  sync($("timeline"), chapters, ({ offset }) => offset, () => element("button", element("span")), (button, chapter, place) => {
+    const size = lefts[place + 1] - lefts[place];
     button.dataset.hue = hueOf(chapter);
     button.ariaCurrent = chapter === current;
     button.ariaLabel = button.title = `${placeOf(chapter, info)} ${titleOf(chapter)}`;
     button.onclick = () => goTo(chapter);
-    Object.assign(button.style, { left: `${lefts[block]}px`, width: `${size}px` });
-    setText(button.firstChild, wholeWords(titleOf(chapter), size - LABEL_MARGINS) || String(chapter.index + 1));
+    Object.assign(button.style, { left: `${lefts[place]}px`, width: `${size}px` });
+    const basis = `${Math.floor(size)} ${chapter.index} ${chapter.title}`;
+    if (button.basis !== basis) setText(button.firstChild, wholeWords(titleOf(chapter), size - LABEL_MARGINS) || `${chapter.index + 1}`);
+    button.basis = basis;
   });
   settle();
   if (view.destination !== served) {

@@ -150,7 +150,11 @@ function travel(view, { offset, top }) {
   scrollBy(0, Math.max(0, pane.getBoundingClientRect().top + Math.min(pane.clientHeight, PEEK) - innerHeight));
 }
 
-pane.onscroll = () => change();
+pane.onscroll = () => {
+  const stuck = tail.sticks;
+  tail.check();
+  if (tail.sticks !== stuck) change();
+};
 pane.onclick = ({ target, clientX, clientY }) => {
   if (!target.matches("p > span") || !getSelection().isCollapsed) return;
   const character = document.caretPositionFromPoint?.(clientX, clientY).offset ?? getSelection().anchorOffset;
