@@ -117,9 +117,7 @@ class Editor:
         outline = self._board.outline(record, step)
         untitled = {cut.offset for cut in step.placed if cut.title is None}
         segments = [
-            segment
-            for segment in outline.segments
-            if segment.offset in untitled or segment in outline.undescribed
+            segment for segment in outline.segments if segment.offset in untitled | outline.undescribed
         ]
         if not (segments and record.aligned):
             return

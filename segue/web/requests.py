@@ -59,14 +59,14 @@ def query_number(request: web.Request, name: str, default: int = 0) -> int:
     return whole_number(request.query.get(name), name, default)
 
 
-def stream_name(request: web.Request) -> str:
+def stream_name(request: web.Request, board: Board) -> str:
     # A URL cannot hold `.` or `..` as a name.
     name = request.match_info["stream"]
-    return name[1:] if name in ("~.", "~..") else name
+    return name[1:] if name in ("~.", "~..") and board.named(name) is None else name
 
 
 def record_of(request: web.Request, board: Board) -> Record:
-    if (record := board.named(stream_name(request))) is None or record.deleted:
+    if (record := board.named(stream_name(request, board))) is None or record.deleted:
         raise web.HTTPNotFound(text="there is no such stream")
     if query_number(request, "epoch", record.id) != record.id:
         raise web.HTTPConflict(text="a later session has taken this stream's name")

@@ -14,7 +14,7 @@ KEEP_ALIVE_SECONDS = 15.0
 
 async def view(board: Board, request: web.Request) -> web.StreamResponse:
     """Answer with a WebSocket if the request is for one, and else with server-sent events."""
-    name, types = stream_name(request), wanted_types(request)
+    name, types = stream_name(request, board), wanted_types(request)
     record = board.named(name)
     # An EventSource that reconnects keeps its first URL, so its header is the later of the two.
     cursor = request.headers.get("Last-Event-ID") or request.query.get("after") or None

@@ -1,5 +1,6 @@
 """What the server keeps, and the edits that are made to it."""
 
+import gzip
 import io
 import json
 import random
@@ -7,6 +8,7 @@ import sqlite3
 import zipfile
 from contextlib import closing
 from itertools import pairwise
+from pathlib import Path
 
 import pytest
 
@@ -14,7 +16,7 @@ from segue.corpora.documents import read_split
 from segue.corpora.feeds import word_events
 from segue.schemas.decode import encode_event
 from tests.formats.reading import segue
-from tests.speech import newscast
+from tests.speech import STORIES, newscast
 from tests.stream.rig import until
 from tests.web.server import FAST, edit, finish, news_lines, request, send, serving, upload, with_client
 
@@ -31,7 +33,29 @@ def spoken(markdown):
     return " ".join(line for line in body.splitlines() if line and not line.startswith("#"))
 
 
-def test_uploads_edits_and_streams_outlast_a_stop_and_a_crash(tmp_path):
+def assert_is_whole_from_format_1(server):
+    """The database in `desk-1.sqlite.gz` must never be written again: every release has to open it."""
+    detail = request(f"{server}/api/streams/bulletin")[1]
+    assert [(chapter["offset"], chapter["title"], chapter["kind"]) for chapter in detail["recap"]] == [
+        (0, "Floods", "topic"),
+        (52, "Shelters", "aside"),
+        (90, "Interest rates", "topic"),
+    ]
+    assert all(chapter["summary"] for chapter in detail["recap"]) and detail["choices"]["profile"] == "news"
+    lines = request(f"{server}/api/streams/bulletin/transcript")[1]["lines"]
+    assert [(line["speaker"], line["text"]) for line in lines] == [
+        ("Anchor", text) for text in STORIES[0] + STORIES[1]
+    ]
+    assert [undo(server, "bulletin")[1]["undo"] for _ in range(5)] == [
+        "kind",
+        "rename",
+        "add",
+        "rechapter",
+        None,
+    ]
+
+
+def test_uploads_edits_and_streams_outlast_an_upgrade_a_stop_and_a_crash(tmp_path):
     async def leave_open(http, stream):
         socket = await http.ws_connect(f"/api/live?stream={stream}")
         await send(socket, news_lines())
@@ -40,7 +64,11 @@ def test_uploads_edits_and_streams_outlast_a_stop_and_a_crash(tmp_path):
         request(f"{server}/api/streams")
         await socket.close(code=1001)
 
+    (tmp_path / "desk").mkdir(0o700)
+    (database := tmp_path / "desk" / "desk.sqlite").touch(0o600)
+    database.write_bytes(gzip.decompress(Path(__file__).with_name("desk-1.sqlite.gz").read_bytes()))
     with serving("web", *FAST, SEGUE_DATA=tmp_path) as server:
+        assert_is_whole_from_format_1(server)
         upload(server, "kept")
         edited = edit(server, "kept", type="rename", offset=0, title="Mine")[1]
         with_client(server, lambda http: leave_open(http, "stopped"))
@@ -57,14 +85,13 @@ def test_uploads_edits_and_streams_outlast_a_stop_and_a_crash(tmp_path):
         assert undo(server, "kept")[1]["recap"][0]["title"] != "Mine"
         assert not any(path.stat().st_mode & 0o077 for path in tmp_path.rglob("*"))
 
-        for stream in ("kept", "stopped", "crashed"):
+        for stream in ("bulletin", "kept", "stopped", "crashed"):
             assert request(f"{server}/api/streams/{stream}", method="DELETE")[0] == 204
         assert request(f"{server}/api/streams")[1] == []
         assert not any(b"Astronomers" in path.read_bytes() for path in tmp_path.rglob("desk.*"))
 
-    with closing(sqlite3.connect(tmp_path / "desk" / "desk.sqlite")) as database:
-        assert database.execute("PRAGMA user_version").fetchone() == (1,)
-        database.execute("PRAGMA user_version = 99")
+    with closing(sqlite3.connect(database)) as connection:
+        connection.execute("PRAGMA user_version = 99")
     assert "later Segue" in segue("web", "--data", tmp_path, status=1).stderr
 
 

@@ -3,11 +3,15 @@
 import json
 import re
 import signal
+from urllib.parse import urlencode
 
 from playwright.sync_api import expect
 
+from segue import Boundary, Engine, Hint, Options, Start
+from segue.schemas.decode import decode_event
+from tests.speech import STORIES
 from tests.web.pages import PHONE, chapters, connect, drawn, drop, expect_transcript, speak, text_of
-from tests.web.server import FAST, news_lines, request, serving
+from tests.web.server import FAST, news_lines, request, serving, upload
 
 MARKUP = "<img src=x onerror=alert(1)>"
 TOKEN = "a-long-enough-test-token"
@@ -53,8 +57,10 @@ def test_corrections_late_lines_names_and_clock_times_show_as_the_engine_has_the
 
     page.goto(f"{server}/#stream=mended")
     connect(page, server, "stream=mended")
-    speak(page, [said("The roof is leaking.", 0, id=1), said("It needs new tiles.", 6)])
-    expect_transcript(page, "The roof is leaking. It needs new tiles.")
+    opening = [said(text, 5 * number - 35) for number, text in enumerate(STORIES[0])]
+    lines = [*opening, said("The roof is leaking.", 0, id=1), said("It needs new tiles.", 6)]
+    speak(page, lines)
+    expect_transcript(page, text_of(lines))
     name = json.dumps({"type": "speaker", "speaker": 1, "name": MARKUP})
     speak(
         page, [said("The old roof is creaking.", 0, id=1), said("Listen to it.", 3), name, '{"type": "end"}']
@@ -66,8 +72,39 @@ def test_corrections_late_lines_names_and_clock_times_show_as_the_engine_has_the
     )
     expect(page.locator("#sections")).to_contain_text("creaking")
     expect(page.locator("#sections b").first).to_have_text(MARKUP)
-    expect(page.locator("#clock")).to_have_text("0:08")
+    expect(page.locator("#clock")).to_have_text("0:43")
     expect(chapters(page).first.locator("time")).to_have_text("0:00")
+
+
+def test_hints_the_agenda_returns_and_sections_show_as_the_engine_gives_them(server, page):
+    lines, items = news_lines([0, 1, 2, 0, 3]), ["Floods", "Interest rates", "Cup football", "Parking fees"]
+    engine = Engine(Options(model="fast", longest=60), hints=True)
+    engine.process([Start(profile="news", agenda=items)])
+    hinted = next(
+        count
+        for count, line in enumerate(lines, 1)
+        if (kinds := set(map(type, engine.process([decode_event(line)])))) >= {Hint} and Boundary not in kinds
+    )
+    page.goto(f"{server}/#stream=planned")
+    connect(page, server, urlencode({"stream": "planned", "profile": "news", "agenda": items}, doseq=True))
+    speak(page, lines[:hinted])
+    expect(page.locator("#hint")).to_be_visible()
+    expect(page.get_by_text("The topic may be changing")).to_be_visible()
+    expect(page.locator("#agenda [data-state=current]")).to_contain_text("now")
+
+    speak(page, [*lines[hinted:], '{"type": "end"}'])
+    expect(page.locator("#state")).to_have_text("Ended")
+    expect(page.locator("#hint")).to_be_hidden()
+    expect(page.locator("#agenda [data-state=done] span")).to_contain_text(items[:3])
+    expect(page.locator("#agenda li").last).to_contain_text("not reached")
+    expect(chapters(page).nth(3)).to_contain_text("Item 1 · Returns to 0:00")
+
+    recap = upload(server, "nested", lines, shortest=60, longest=600)["recap"]
+    sections = [part["title"] for chapter in recap for part in chapter["sections"]]
+    page.goto(f"{server}/#stream=nested")
+    expect(page.locator("#chapters ol .title")).to_have_text(sections)
+    page.locator("#chapters ol button").last.click()
+    expect(page.locator("#sections strong", has_text=sections[-1])).to_be_in_viewport()
 
 
 def test_a_long_live_stream_keeps_the_readers_place_and_selection(server, page):

@@ -50,6 +50,11 @@ def test_an_upload_downloads_with_the_commands_recap_and_an_added_chapter_is_wri
     assert first["summary"][:30] in " ".join(STORIES[2][:3]) and added["summary"][:30] not in " ".join(
         STORIES[2][:3]
     )
+    edit(server, "recap", type="rename", offset=added["offset"], title="Mine")
+    moved = edit(server, "recap", type="move", offset=added["offset"], to=len(STORIES[2][0].split()))[1][
+        "recap"
+    ][1]
+    assert moved["title"] == "Mine" and moved["summary"]
 
 
 def test_the_page_shows_summaries_and_a_catch_up(server, page):

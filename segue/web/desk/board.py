@@ -112,10 +112,9 @@ class Board:
             record.revision += 1
         elif isinstance(event, Notice):
             self.note(record, event.message)
-        elif isinstance(event, Speaker) and (
-            len(record.speakers) < MAX_SPEAKERS or str(event.speaker) in record.speakers
-        ):
-            record.speakers[str(event.speaker)] = event.name
+        elif isinstance(event, Speaker):
+            if (label := str(event.speaker)) in record.speakers or len(record.speakers) < MAX_SPEAKERS:
+                record.speakers[label] = event.name
         if record.edits and isinstance(event, Segment | Summary):
             self._describe(record)
         self.touch(record)

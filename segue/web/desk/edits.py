@@ -21,8 +21,8 @@ class Outline(NamedTuple):
     summaries: list[Summary]
     cuts: dict[int, Cut]
     choices: Choices
-    undescribed: list[Segment]
-    """The closed segments that edits have reshaped, and that have no description yet."""
+    undescribed: set[int]
+    """The offsets of closed segments that edits have reshaped, and that have no description yet."""
     latest_edit: str | None
 
 
@@ -41,7 +41,7 @@ def outline(run: Run, steps: Sequence[Step]) -> Outline:
 
     found = {segment.offset: segment for segment in run.segments}
     written = {summary.index: summary for summary in run.summaries}
-    result = Outline([], [], [], cuts, run.choices, [], steps[-1].type if steps else None)
+    result = Outline([], [], [], cuts, run.choices, set(), steps[-1].type if steps else None)
     for segment in _reshaped(run.segments, cuts, removed) if cuts or removed else run.segments:
         cut = cuts.get(segment.offset)
         original = found.get(segment.offset if cut is None or cut.found_at is None else cut.found_at)
@@ -54,7 +54,7 @@ def outline(run: Run, steps: Sequence[Step]) -> Outline:
             grown = original is not None and _holds(segment, original)
             summary = description.summary if description is not None else summary if grown else None
             if description is None and segment.status == "closed":
-                result.undescribed.append(segment)
+                result.undescribed.add(segment.offset)
             if description is not None:
                 segment = replace(segment, keywords=description.keywords)
         if cut is not None:
@@ -84,7 +84,7 @@ def _reshaped(found: list[Segment], cuts: dict[int, Cut], removed: set[int]) -> 
     for offset, end_offset in zip(starts, [*starts[1:], None], strict=True):
         cut, around = cuts.get(offset), found[bisect_right(offsets, offset) - 1]
         like = starting.get(offset if cut is None or cut.found_at is None else cut.found_at) or replace(
-            around, title="", keywords=[], kind="topic", returns_to=None, agenda_item=None
+            around, title="", keywords=[], kind="topic", returns_to=None
         )
         start = starting[offset].start if offset in starting else cuts[offset].time
         if end_offset is None:
