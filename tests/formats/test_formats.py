@@ -207,6 +207,16 @@ def test_documents_give_starts_and_speakers(name):
     assert rows(read(STARTS_ONLY[name])) == [(text, start, None, who) for start, _, who, text in TALK]
 
 
+def test_a_word_files_title_goes_and_tracked_insertions_stay():
+    document = docx.Document()
+    document.add_heading("Harbour board", 0)
+    run = document.add_paragraph("[0:03] The ferry is ").add_run("late.").element
+    run.addprevious(inserted := docx.oxml.OxmlElement("w:ins"))
+    inserted.append(run)
+    document.save(file := io.BytesIO())
+    assert rows(read(file.getvalue())) == [("The ferry is late.", 3, None, None)]
+
+
 @pytest.mark.parametrize("roll_up", [False, True])
 @pytest.mark.parametrize("hour", [0, 1])
 def test_broadcast_captions_give_each_word_once_from_the_programmes_start(hour, roll_up):

@@ -282,6 +282,12 @@ def test_words_before_colons_that_recur_deep_in_a_file_with_no_names_are_speech(
     assert rows(read("\n".join(lines))) == [(line, None, None, None) for line in lines]
 
 
+def test_speech_may_be_nothing_but_a_name_or_a_time():
+    for name, text in (("otter", "Per Lind"), ("name above", "Per Lind"), ("panel", "10:30")):
+        talk = [(a, b, who, text if index == 2 else words) for index, (a, b, who, words) in enumerate(TALK)]
+        assert_reads_as(laid_out(LAYOUTS[name], talk), talk, name in NAMED)
+
+
 def test_a_numbered_speaker_is_not_the_start_of_a_range():
     assert rows(read("Speaker 3  30:01\nOne.\n\nSpeaker 1  30:09\nTwo.\n"))[0] == (
         "One.",
@@ -333,6 +339,12 @@ def test_line_by_line_gives_what_the_whole_file_does(name):
     events = [event for line in text.splitlines(True) for event in reader.read(line, last=False)]
     assert len(events) >= len(TALK) - 1
     assert [row[::3] for row in rows(events + reader.read(""))] == [row[::3] for row in rows(read(text))]
+
+
+def test_in_a_pipe_a_first_word_that_was_no_name_does_not_speak_the_rest():
+    reader = TextReader("s")
+    lines = ["Imagine: No boats.\n", *["It goes on.\n"] * 5]
+    assert [reader.read(line, last=False)[0].speaker for line in lines][1:] == [None] * 5
 
 
 def test_a_pipe_gives_each_line_before_the_next_is_written():

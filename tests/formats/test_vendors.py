@@ -339,6 +339,8 @@ ERRORS = {
         "error": {"message": "went wrong"},
     },
     "aws": {"LimitExceededException": {"Message": "went wrong"}},
+    "azure": {"reason": "Canceled", "errorDetails": "went wrong"},
+    "elevenlabs' api": {"detail": {"status": "quota_exceeded", "message": "went wrong"}},
     "elevenlabs": {"message_type": "quota_exceeded", "error": "went wrong"},
     "soniox": {"tokens": [], "error_code": 503, "error_message": "went wrong"},
     "gladia": {"session_id": "a", "type": "audio_chunk", "error": {"message": "went wrong"}},

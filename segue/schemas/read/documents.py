@@ -12,6 +12,7 @@ from lxml import etree, html
 from segue.schemas.errors import BadEvent
 
 _FURNITURE = ("head", "script", "style", "nav", "header", "footer", "aside", "form", "svg", "noscript", "h1")
+_WRAPPERS = ("ins", "moveTo", "sdt", "sdtContent", "smartTag")
 _INLINE = re.compile("a|abbr|b|code|em|font|i|mark|s|small|span|strong|sub|sup|u")
 # A Word file's XML is many times the size of its text, but the parser holds it many times over again.
 MAX_UNPACKED_BYTES = 128 << 20
@@ -30,7 +31,10 @@ def docx_text(data: bytes, limit: int) -> str:
                 raise BadEvent(_what_archive_holds(archive.namelist()))
             if sum(member.file_size for member in archive.infolist()) > limit:
                 raise BadEvent(f"it unpacks to more than {limit >> 20} MiB")
-        return "\n".join(_docx_lines(docx.Document(BytesIO(data))))
+        document = docx.Document(BytesIO(data))
+        # python-docx passes over text that an editor added with changes tracked, or that is in a form.
+        etree.strip_tags(document.element, *(f"{{*}}{tag}" for tag in _WRAPPERS))
+        return "\n".join(_docx_lines(document))
     except (zipfile.BadZipFile, zlib.error, OpcError, etree.LxmlError, EOFError, *_UNREADABLE) as error:
         raise BadEvent("this seems to be a damaged Word file or ZIP archive: export it again") from error
 
@@ -43,7 +47,10 @@ def _docx_lines(container: Any) -> Iterator[str]:
             for row in block.rows:
                 yield "\t".join(" ".join(cell.text.split()) for cell in row.cells)
         else:
-            yield block.text + "\n"
+            heading = (block.paragraph_format.element.style or "").startswith(
+                ("Title", "Subtitle", "Heading")
+            )
+            yield f"{'# ' * heading}{block.text}\n"
 
 
 def _what_archive_holds(names: list[str]) -> str:

@@ -124,6 +124,10 @@ class Names:
                     return label, rest
         return None, text
 
+    def doubts(self, name: object) -> bool:
+        """Whether a label that was taken for a name no longer seems one, now that more lines have come."""
+        return name in self._counts["colon"] and name not in self._accepted["colon"]
+
     def recurs(self, label: str) -> bool:
         return any(counts[label] > 1 for counts in self._counts.values())
 

@@ -46,7 +46,7 @@ class TextReader:
         lines = self._lines(text, last)
         found = self._layout.parts(lines)
         parts = without_notices(found)
-        if last and self._layout.stamps > 1:
+        if last and self._layout.stamps.count > 1:
             parts = without_footer(parts)
         header = self._header(parts) if not self._begun else 0
         self._learn_names(parts[header:])
@@ -57,7 +57,7 @@ class TextReader:
             self._read_part(part)
         events = self._turns.take()
         fit_between_stamps(events)
-        if not self._begun and (self._layout.stamps > 1 or (header and parts[header].kind != "speech")):
+        if not self._begun and (self._layout.stamps.count > 1 or (header and parts[header].kind != "speech")):
             titles = bool(spoken) and sum(len(part.text.split()) for part in spoken) <= LONGEST_TITLE
             lead_up_to_first_stamp(events, titles and parts[header].kind != "speech")
         self._begun = self._begun or bool(events)
@@ -93,6 +93,8 @@ class TextReader:
     def _learn_names(self, parts: list[Part]) -> None:
         if not self._layout.names_by_stamps:
             self._names.learn(part.text for part in parts if part.kind == "speech")
+            if self._names.doubts(self._turns.speaker):
+                self._turns.speaker = None
 
     def _read_part(self, part: Part) -> None:
         if part.stamp is not None:

@@ -87,9 +87,9 @@ def sami_cues(text: str, damage: Damage) -> list[Cue]:
         if any(own[1:]) or len(own) == 1:
             kept = (paragraph for paragraph, keep in zip(paragraphs, own, strict=True) if keep)
             syncs.append(f"<SYNC Start={start}>{'<br>'.join(kept)}")
-    if "</body" not in text[-200:].lower() and "</sami" not in text[-200:].lower() and syncs:
+    if syncs and text.rfind("<") > text.rfind(">"):
         damage.note("the file is cut short", text.rstrip().count("\n") + 1)
-        syncs[-1] = re.sub(r"<[^<>]*\Z", "", syncs[-1])
+        syncs[-1] = syncs[-1].rpartition("<")[0] if syncs[-1].rfind("<") > syncs[-1].rfind(">") else syncs[-1]
     try:
         parsed = list(pysubs2.SSAFile.from_string("".join(syncs) + "</SAMI>", "sami"))
     except (ValueError, KeyError, AssertionError) as error:

@@ -9,7 +9,8 @@ from typing import NamedTuple
 from segue.schemas.errors import BadEvent
 from segue.schemas.inputs import InputEvent
 from segue.schemas.read.damage import Damage
-from segue.schemas.read.records import fields_of, is_record, record_events
+from segue.schemas.read.fields import fields_of
+from segue.schemas.read.records import is_record, record_events
 from segue.schemas.read.stamps import parse_time
 
 _DELIMITERS = "\t,;|"

@@ -3,29 +3,19 @@
 from typing import Any
 
 from segue.schemas.errors import BadEvent
+from segue.schemas.read.source import printable
 
 _ERROR_TYPES = ("error", "error-response", "stt_error", "configurefailure")
-_ERROR_KEYS = frozenset(("error", "error_code", "error_message", "err_code", "err_msg"))
+_AZURE_DETAILS = ("errorDetails", "error_details", "ErrorDetails")
+_ERROR_KEYS = frozenset(("error", "error_code", "error_message", "err_code", "err_msg", *_AZURE_DETAILS))
 _AZURE_ERRORS = ("Error", "BadRequest", "Forbidden", "TooManyRequests")
 _CODE_KEYS = (
-    "code",
-    "error_code",
-    "err_code",
-    "message_type",
-    "RecognitionStatus",
-    "__type",
-    "type",
-    "status",
+    *("code", "error_code", "err_code", "message_type"),
+    *("RecognitionStatus", "__type", "type", "status"),
 )
 _TEXT_KEYS = (
-    "error_message",
-    "err_msg",
-    "description",
-    "reason",
-    "error",
-    "message",
-    "Message",
-    "FailureReason",
+    *("error_message", "err_msg", *_AZURE_DETAILS, "description", "reason"),
+    *("error", "message", "Message", "FailureReason", "detail"),
 )
 _SAY_NOTHING = ("error", "")
 
@@ -49,6 +39,7 @@ def failure(message: dict[str, Any]) -> VendorError | None:
             if isinstance(message.get(key), str)
         )
         or any(_is_set(message[key]) for key in _ERROR_KEYS.intersection(message))
+        or message.keys() in ({"Message"}, {"detail"})
         or message.get("RecognitionStatus") in _AZURE_ERRORS
         or (isinstance(message.get("__type"), str) and message["__type"].endswith("Exception"))
         or "FAILED" in (message.get("JobStatus"), message.get("status"))
@@ -60,10 +51,10 @@ def failure(message: dict[str, Any]) -> VendorError | None:
 def reported(message: dict[str, Any]) -> VendorError:
     """An error with the vendor's code and words, cut short and with nothing that a terminal would obey."""
     inner: dict[str, Any] = next(
-        (message[key] for key in ("error", "data") if isinstance(message.get(key), dict)), {}
+        (message[key] for key in ("error", "data", "detail") if isinstance(message.get(key), dict)), {}
     )
     said = (_first(inner, keys) or _first(message, keys) for keys in (_CODE_KEYS, _TEXT_KEYS))
-    details = "".join(filter(str.isprintable, ": ".join(filter(None, said))))
+    details = " ".join(printable(": ".join(filter(None, said))).split())
     return VendorError(f"the recogniser reported an error{': ' * bool(details)}{details}")
 
 
