@@ -8,58 +8,8 @@ from typing import Any
 import click
 
 from segue.cli.flags import FILE, Decorator, fields, gathered
+from segue.cli.lists import read_items
 from segue.engine.options import Options
-
-MAX_LIST_BYTES = 1 << 20
-# A bullet, a check box, or a number such as `3.`, `(b)`, `IV)` or `2.1`.
-_MARK = re.compile(
-    r"(?:[-*+•◦▪‣·–—☐]|\[[ xX]\]|\(?(?:\d{1,3}(?:\.\d{1,2})*|[a-z]|[ivx]{1,5}|[IVX]{1,5}|[A-Z](?=\)))[.)]"
-    r"|\d{1,2}(?:\.\d{1,2})+|\d{1,3}(?=\t))\s+"
-)
-_HEADING = re.compile(
-    r"#.*|.*:|(?:meeting |today's )?agenda(?: items?| for .*| [-–—] .*)?|glossary|items?|terms?|topics?",
-    re.IGNORECASE,
-)
-_RULE = re.compile(r"[-=_*\s]{3,}")
-
-
-def read_items(path: Path) -> list[str]:
-    """A file's items, one a line, less their bullets and numbers, and less any title above them."""
-    if path.stat().st_size > MAX_LIST_BYTES:
-        raise click.BadParameter(f"{path} is too large for a list")
-    # Imported here, since it is slow to load and most commands have no list.
-    from charset_normalizer import from_bytes
-
-    text = from_bytes(path.read_bytes()).best()
-    if text is None or path.suffix.lower() in (".docx", ".xlsx", ".pdf", ".rtf", ".odt"):
-        raise click.BadParameter(f"{path} is not plain text: save it with one item a line")
-    lines = [
-        line
-        for raw in str(text).lstrip("\ufeff").splitlines()
-        if (line := _cell(raw)) and not _RULE.fullmatch(line)
-    ]
-    marked = [bool(_MARK.match(line)) for line in lines]
-    if sum(marked) >= 2:
-        # Above a marked list stand its title, its date and its place.
-        lines = [_unmarked(line) for line in lines[marked.index(True) :]]
-    elif len(lines) > 1 and _HEADING.fullmatch(lines[0]):
-        lines = lines[1:]
-    items = [" ".join(line.lstrip("# ").split()) for line in lines]
-    if not any(items):
-        raise click.BadParameter(f"{path} has no items: give one a line")
-    return [item for item in items if item]
-
-
-def _cell(line: str) -> str:
-    """A spreadsheet saves a column with quotes and trailing separators."""
-    line = line.strip().rstrip(",;").strip()
-    return line[1:-1].replace('""', '"').strip() if len(line) > 1 and line[0] == line[-1] == '"' else line
-
-
-def _unmarked(line: str) -> str:
-    while mark := _MARK.match(line):
-        line = line[mark.end() :]
-    return line
 
 
 def _agenda(context: click.Context, _: click.Parameter, path: Path | None) -> list[str] | None:
@@ -70,7 +20,7 @@ def _glossary(context: click.Context, _: click.Parameter, value: str | None) -> 
     if value is None:
         return None
     if os.path.isfile(value):  # noqa: PTH113 - pathlib raises on a long list of names.
-        return read_items(Path(value))
+        return read_items(Path(value), lettered=False)
     if value.lower().endswith((".txt", ".csv", ".md")):
         raise click.BadParameter(f"the file {value} does not exist")
     return [term for part in re.split(r"[,\n]", value) if (term := part.strip())]

@@ -60,3 +60,34 @@ def test_a_bad_start_gives_one_line_that_names_the_cause(tmp_path, settings, cau
     result = subprocess.run([*SEGUE, "serve", "--config", path], capture_output=True, text=True, timeout=60)
     [line] = [line for line in result.stderr.splitlines() if line and not line.startswith(("Usage:", "Try "))]
     assert result.returncode and cause in line and "hunter2" not in line
+
+
+def parsed(*arguments):
+    return serve.make_context("serve", list(map(str, arguments))).params
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Budget for 2027\nRoof repairs, part 2\nCafé",
+        "\ufeffAGENDA\r\n\r\nBudget for 2027 \r\n\tRoof repairs, part 2\r\nCafé\r\n\r\n",
+        "Library board\n4 January, 7 pm\n\n1. Budget for 2027\n2) Roof repairs, part 2\n2.1 Café\n",
+        "# Board meeting\n\n- [ ] Budget for 2027\n* Roof repairs, part 2\n• Café\n",
+        'Agenda;\n"Budget for 2027";\n"Roof repairs, part 2";\n;\nCafé;\n',
+        "Agenda\n======\nI. Budget for 2027\nII. Roof repairs, part 2\n(a) Café\n",
+    ],
+)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_an_agenda_is_read_as_people_save_it(tmp_path, text, encoding):
+    (path := tmp_path / "agenda.txt").write_bytes(text.encode(encoding))
+    assert parsed("--agenda", path)["agenda"] == ["Budget for 2027", "Roof repairs, part 2", "Café"]
+
+
+def test_a_glossary_is_a_file_a_list_or_a_toml_array(tmp_path):
+    (path := tmp_path / "names.txt").write_text("J. Smith\nA. Jones\n3M\n")
+    (config := tmp_path / "segue.toml").write_text('glossary = ["J. Smith", "A. Jones", "3M"]\nhints = true')
+    for arguments in (("--glossary", path), ("--glossary", "J. Smith, A. Jones,3M"), ("--config", config)):
+        assert parsed(*arguments)["glossary"] == ["J. Smith", "A. Jones", "3M"]
+    assert [
+        parsed(*flags)["hints"] for flags in ((), ("--hints",), ("--hints", "early"), ("--config", config))
+    ] == [None, "topic.hints", "early", "topic.hints"]
