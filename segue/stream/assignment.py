@@ -43,7 +43,7 @@ class Assignment(ConsumerRebalanceListener):  # type: ignore[misc]
             else:
                 self.orphans.append(owner)
             with suppress(KeyError):
-                metrics.LAG.remove(source.partition)
+                metrics.LAG.remove(*self._shared.job.labels, source.partition)
         for source in assigned:
             if source not in self.owners:
                 # An orphan that is still here has all that the partition's last owner knew.
@@ -95,7 +95,7 @@ class Assignment(ConsumerRebalanceListener):  # type: ignore[misc]
             live += owner.processor is not None
             if self._joined and (end := self._consumer.highwater(source)) is not None:
                 position = owner.fetched if owner.processor is None else owner.processor.journal.position
-                metrics.LAG.labels(source.partition).set(max(0, end - position))
+                metrics.LAG.labels(*self._shared.job.labels, source.partition).set(max(0, end - position))
                 answered_at = max(answered_at, self._consumer.last_poll_timestamp(source) / 1000)
             if owner.queue:
                 answered_at = max(answered_at, self._shared.layout.answered_at)

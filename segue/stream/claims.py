@@ -13,6 +13,7 @@ from aiokafka import ConsumerRecord
 
 from segue.stream.client import key_hash
 from segue.stream.records import Outgoing
+from segue.stream.rounds import Rounds
 
 # For this long after a stream's end, or its last forwarded record, more may be on their way to its home.
 LINGER_SECONDS = 60
@@ -28,6 +29,7 @@ class Claims:
 
     def __init__(self, partitions: int = 1) -> None:
         self.partitions = partitions
+        self.rounds = Rounds()
         self.local: dict[int, Collection[str]] = {}
         """The open streams of this worker's partitions, which the topic only shows after a commit."""
         self.contested: set[str] = set()

@@ -161,6 +161,8 @@ class Connection:
             await stop_client(consumer)
 
     def _cause(self, error: BaseException) -> str:
+        if isinstance(error, TokenError):
+            return str(error.args[0])
         root = error.__cause__ if isinstance(error.__cause__, OSError) else error
         uses_tls = self.arguments["ssl_context"] is not None
         if isinstance(root, ssl.SSLCertVerificationError):
@@ -172,8 +174,6 @@ class Connection:
                 else "does that port use TLS?"
             )
             return f"TLS: the handshake failed ({root.reason}); {hint}"
-        if isinstance(root, TokenError):
-            return str(root.args[0])
         if isinstance(root, socket.gaierror | ConnectionRefusedError):
             return "its name is not known" if isinstance(root, socket.gaierror) else "nothing listens there"
         if isinstance(root, KafkaError) and not isinstance(root, KafkaConnectionError):

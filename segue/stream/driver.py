@@ -43,10 +43,11 @@ class Driver:
         self.decoder = FeedDecoder(self.limits.source_format)
         self.tracks: dict[str, Track] = {}
         """The open streams."""
+        self.idle: dict[str, Memo] = {}
+        """The streams that were closed for silence, and may go on."""
         self.forgotten: set[str] | None = None
         """A caller that saves memos sets this, to learn of those that are dropped to make room."""
         self._open_streams = open_streams or self.tracks.__len__
-        self._idle: dict[str, Memo] = {}
         self._held: dict[str, int] = {}
 
     def decode(
@@ -89,7 +90,7 @@ class Driver:
             if track is None:
                 if not opens_session(event):
                     if type(event) is End:
-                        self._idle.pop(event.stream, None)
+                        self.idle.pop(event.stream, None)
                     continue
                 track, start = self._open(event, now, from_headers=len(events) > 1)
                 if start is not None:
@@ -159,13 +160,13 @@ class Driver:
         self.engine.forget(stream)
         self.decoder.forget(stream)
         self.tracks.pop(stream, None)
-        self._idle.pop(stream, None)
+        self.idle.pop(stream, None)
 
     def memo(self, stream: str) -> bytes:
         """What is remembered of a stream beside the engine's and the decoder's state; empty if nothing."""
         track = self.tracks.get(stream)
         if track is None:
-            return msgspec.json.encode(self._idle[stream]) if stream in self._idle else b""
+            return msgspec.json.encode(self.idle[stream]) if stream in self.idle else b""
         # A short rhythm changes with every utterance, and is soon learnt again.
         rhythm = (
             round(patience) if (patience := track.patience) > (self.limits.quiet_after or math.inf) else 0
@@ -187,11 +188,11 @@ class Driver:
             if stream in self.engine.waiting:
                 self._held[stream] = len(snapshot)
         elif memo:
-            self._idle[stream] = kept
+            self.idle[stream] = kept
 
     def _open(self, event: InputEvent, now: float, from_headers: bool) -> tuple[Track, Start | None]:
         """Track a new stream. After an idle close, it carries on from its old `start`, or has a new one."""
-        memo = self._idle.pop(event.stream, None) or Memo()
+        memo = self.idle.pop(event.stream, None) or Memo()
         start, earlier, memo.start = event if isinstance(event, Start) else None, memo.start, None
         if start is None:
             start = earlier
@@ -209,9 +210,9 @@ class Driver:
         # A feed that labels each message says itself whose the next one is.
         memo.start = None if memo.labelled else replace(start, session=memo.session, id=None)
         memo.idle_closes += 1
-        self._idle[stream] = memo
-        if len(self._idle) > MAX_IDLE_STREAMS:
-            del self._idle[oldest := next(iter(self._idle))]
+        self.idle[stream] = memo
+        if len(self.idle) > MAX_IDLE_STREAMS:
+            del self.idle[oldest := next(iter(self.idle))]
             if self.forgotten is not None:
                 self.forgotten.add(oldest)
 

@@ -8,9 +8,10 @@ import msgspec
 
 from segue.schemas.decode import UNREADABLE
 from segue.stream.records import Message
+from segue.stream.rounds import Rounds
 
-# How long a record waits for earlier ones that are still on their way.
-GATHER_SECONDS = 1.0
+# How long a record waits for earlier ones, if it does not wait for a round.
+GATHER_SECONDS = 0.5
 # Beyond this nothing waits, so that an inbox always fits a record of the state topic.
 MAX_BYTES = 256 << 10
 
@@ -20,6 +21,8 @@ class _Entry(msgspec.Struct, array_like=True, gc=False):
     rank: float
     """Orders the records of one millisecond."""
     since: float
+    round: int
+    """The last round that had started when it came."""
 
 
 class _Timed(msgspec.Struct, gc=False):
@@ -36,23 +39,34 @@ class Inbox(msgspec.Struct, array_like=True):
     """The partition of the last record that was taken out, and the offset after it."""
 
     @classmethod
-    def restored(cls, data: bytes) -> "Inbox":
+    def restored(cls, data: bytes, round_now: int = 0) -> "Inbox":
         inbox = msgspec.msgpack.decode(data, type=cls)
         for entry in inbox.entries:
-            entry.since = 0.0
+            entry.since, entry.round = 0.0, round_now
         return inbox
 
     @property
     def overfull(self) -> bool:
         return self.size > MAX_BYTES
 
-    def add(self, message: Message, now: float) -> None:
-        self.entries.append(_Entry(message, _rank(message.value), now))
+    @property
+    def needs_round(self) -> bool:
+        """False for a stream that has merely moved: all its records come keyed, from the same partition."""
+        moved_to = None if self.after is None else self.after[0]
+        return any(entry.message.partition != moved_to or not entry.message.key for entry in self.entries)
+
+    def add(self, message: Message, now: float, rounds: Rounds) -> None:
+        self.entries.append(_Entry(message, _rank(message.value), now, rounds.started))
         self.size += _size(message)
 
-    def take(self, now: float) -> list[Message]:
+    def take(self, now: float, rounds: Rounds) -> list[Message]:
         """The records that have waited long enough, and all that were sent before them."""
-        if not self.entries or (now - self.entries[0].since < GATHER_SECONDS and not self.overfull):
+        needs_round = self.needs_round
+
+        def is_ripe(entry: _Entry) -> bool:
+            return entry.round < rounds.finished if needs_round else now - entry.since >= GATHER_SECONDS
+
+        if not self.entries or not (is_ripe(self.entries[0]) or self.overfull):
             return []
         by_partition: dict[int, list[_Entry]] = {}
         for entry in self.entries:
@@ -60,9 +74,7 @@ class Inbox(msgspec.Struct, array_like=True):
         ordered = list(
             heapq.merge(*by_partition.values(), key=lambda entry: (entry.message.timestamp, entry.rank))
         )
-        count = max(
-            (turn for turn, entry in enumerate(ordered, 1) if now - entry.since >= GATHER_SECONDS), default=0
-        )
+        count = max((turn for turn, entry in enumerate(ordered, 1) if is_ripe(entry)), default=0)
         overfull = self.overfull
         self.size -= sum(_size(entry.message) for entry in ordered[:count])
         while overfull and self.size > MAX_BYTES // 2:

@@ -27,6 +27,8 @@ class Checkpoint(msgspec.Struct, kw_only=True):
     version: int = FORMAT_VERSION
     topic: str
     topic_id: str = ""
+    state_id: str = ""
+    """The state topic that holds all the snapshots that this checkpoint counts on."""
     offset: int
     """The snapshots hold the effect of every record before this one."""
     reached: int
@@ -55,13 +57,13 @@ class Commit(NamedTuple):
 
 
 class Journal:
-    """`state` is the latest value of each key in the partition's state; with none, it starts at `first`."""
+    """`state` is the latest value of each key in the partition's state."""
 
     def __init__(
-        self, partition: int, input_topic: str, state_topic: str, state: Mapping[bytes, bytes], first: int = 0
+        self, partition: int, input_topic: str, state_topic: str, state: Mapping[bytes, bytes]
     ) -> None:
         self.partition = partition
-        self.checkpoint = Checkpoint(topic=input_topic, offset=first, reached=first)
+        self.checkpoint = Checkpoint(topic=input_topic, offset=0, reached=0)
         if CHECKPOINT_KEY in state:
             self.checkpoint = _read_checkpoint(state[CHECKPOINT_KEY])
         if self.checkpoint.topic != input_topic:
@@ -70,6 +72,8 @@ class Journal:
                 f"give {input_topic} a --group of its own"
             )
         self.position = self.checkpoint.offset
+        self.awaited = False
+        """Whether other partitions may be waiting to see the group's offset move."""
         self._state_topic = state_topic
         self._stored = {key: xxh3_64_intdigest(value) for key, value in state.items()}
         self._outbox: list[Outgoing] = []
@@ -112,17 +116,24 @@ class Journal:
         self._needs_full = True
         self._touched |= at_once
 
+    def start_at(self, offset: int) -> None:
+        """Take every record from `offset` on as new."""
+        checkpoint = self.checkpoint
+        checkpoint.offset = checkpoint.reached = self.position = offset
+        checkpoint.ahead, checkpoint.refused, checkpoint.decoder_behind = {}, set(), set()
+
     def follow_input(self, topic_id: str) -> bool:
         """Start from the beginning if the input is no longer the topic that it was, and say so."""
         known, self.checkpoint.topic_id = self.checkpoint.topic_id, topic_id or self.checkpoint.topic_id
         if recreated := bool(known and topic_id and known != topic_id):
-            self._start_over(0)
+            self.start_at(0)
+            self.require_full()
         return recreated
 
     def restart_at(self, offset: int) -> None:
         """Go on from `offset`, since the input no longer holds the record that was next."""
         if offset < self.position:
-            self._start_over(offset)
+            self.start_at(offset)
         self.position = offset
         self.require_full()
 
@@ -159,16 +170,11 @@ class Journal:
     def committed(self) -> None:
         self._in_flight = []
 
-    def lose_state(self) -> None:
-        """The state topic is a new, empty one, and the transaction under way has been aborted."""
+    def lose_state(self, scraps: Iterable[bytes]) -> None:
+        """The state topic is a new one, with these keys, and the transaction under way has been aborted."""
         self._stored.clear()
-        self._outbox[:0] = self._in_flight
-        self.require_full()
-
-    def _start_over(self, offset: int) -> None:
-        checkpoint = self.checkpoint
-        checkpoint.offset = checkpoint.reached = self.position = offset
-        checkpoint.ahead, checkpoint.refused, checkpoint.decoder_behind = {}, set(), set()
+        tombstones = [Outgoing(self._state_topic, key, None, partition=self.partition) for key in scraps]
+        self._outbox, self._in_flight = self._in_flight + self._outbox + tombstones, []
         self.require_full()
 
     def _changes(self, entries: Mapping[bytes, bytes]) -> Iterable[Outgoing]:

@@ -2,7 +2,7 @@
 
 from prometheus_client import Counter, Gauge, Histogram
 
-LAG = Gauge("segue_lag_records", "Input records not yet processed.", ["partition"])
+LAG = Gauge("segue_lag_records", "Input records not yet processed.", ["group", "role", "partition"])
 OPEN_STREAMS = Gauge("segue_open_streams", "Open streams.")
 WAITING_STREAMS = Gauge("segue_waiting_streams", "Streams whose events are held, as for a model.")
 PARTITIONS = Gauge("segue_partitions", "Assigned partitions.", ["state"])

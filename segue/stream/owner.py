@@ -57,7 +57,6 @@ class Owner:
         self._shared = shared
         self._careful_until = 0
         self._written_ids: list[str] = []
-        self._state_id = ""
         self._store: Store | None = None
         self._session: asyncio.Task[None] | None = None
         self._survivor: Processor | None = None
@@ -161,14 +160,18 @@ class Owner:
     async def _serve(self, store: Store) -> None:
         started, shared = time.monotonic(), self._shared
         state = await store.open()
-        state_id = shared.layout.id(shared.job.plan.state)
-        survivor = None if state or state_id == self._state_id else self._survivor
-        processor = survivor or await self._restore(state)
+        topic = shared.job.plan.state
+        state_id = (await shared.layout.topics.find([topic]))[topic].id
+        journal = Journal(self.source.partition, self.source.topic, topic, state)
+        # A producer can commit to a recreated topic before it learns that the rest of the state is gone.
+        is_whole = bool(state) and journal.checkpoint.state_id in ("", state_id)
+        survivor = None if is_whole else self._survivor
+        processor = survivor or await self._restore(journal, state, is_whole)
         async with shared.turn:
             if survivor is not None:
-                processor.journal.lose_state()
+                processor.journal.lose_state(state)
                 processor.rewrite()
-            self._state_id = state_id
+            processor.journal.checkpoint.state_id = state_id
             self._commits = asyncio.Queue()
             self.processor, self._survivor = processor, None
             if survivor is None:
@@ -184,23 +187,22 @@ class Owner:
             processor.journal.committed()
             self.idle.set()
 
-    async def _restore(self, state: dict[bytes, bytes]) -> Processor:
-        job, source = self._shared.job, self.source
-        first = 0 if state else await self._first_offset()
-        journal = Journal(source.partition, source.topic, job.plan.state, state, first)
-        return await asyncio.to_thread(job.open, journal, state, self._careful_until)
-
-    async def _first_offset(self) -> int:
-        """With no state, start at the group's offset, which an operator may have set, or at the start."""
+    async def _restore(self, journal: Journal, state: dict[bytes, bytes], is_whole: bool) -> Processor:
         shared, source = self._shared, self.source
-        committed = await shared.layout.topics.group_offset(shared.job.plan.group, source)
-        if committed is None:
-            first: int = (await shared.consumer.beginning_offsets([source]))[source]
-            return first
-        if committed[1] == OFFSET_NOTE:
+        is_lost = not is_whole
+        if not state:
+            # Start at the group's offset, which an operator may have set, or else at the beginning.
+            offsets = await shared.layout.topics.group_offsets(shared.job.plan.group, [source])
+            first, note = offsets.get(source) or (
+                (await shared.consumer.beginning_offsets([source]))[source],
+                "",
+            )
+            journal.start_at(first)
+            is_lost = note == OFFSET_NOTE
+        if is_lost:
             message = "the state topic has been deleted: streams that were open start again, as new sessions"
             notice("state-lost", message, topic=shared.job.plan.state, partition=source.partition)
-        return committed[0]
+        return await asyncio.to_thread(shared.job.open, journal, state, self._careful_until)
 
 
 def size(records: list[ConsumerRecord]) -> int:

@@ -90,6 +90,10 @@ class Partition:
     def swamped(self) -> bool:
         return self.driver.swamped
 
+    @property
+    def needs_round(self) -> bool:
+        return any(inbox.needs_round for inbox in self._inboxes.values())
+
     def apply(self, records: Sequence[ConsumerRecord], position: int, now: float) -> None:
         contents = [self._wire.read(record) for record in records]
         again = bisect_left(records, self.journal.checkpoint.reached, key=attrgetter("offset"))
@@ -150,7 +154,7 @@ class Partition:
             for prefix, value in self._entries(name, snapshots.get(name, b"")).items()
         }
         if full and journal.position >= journal.checkpoint.reached:
-            for stream in self._claimed - self.driver.tracks.keys() - self._inboxes.keys():
+            for stream in self._claimed - self._at_home():
                 self._claimed.remove(stream)
                 journal.send(claim(self._settings.claims, stream, self.number, held=False))
         commit = journal.commit(entries, names, full)
@@ -164,8 +168,11 @@ class Partition:
     def claim_again(self) -> None:
         """The claims topic has been deleted."""
         self._claimed.clear()
-        for stream in self.driver.tracks:
+        for stream in self._at_home():
             self._claim(stream)
+
+    def _at_home(self) -> set[str]:
+        return self.driver.tracks.keys() | self.driver.idle.keys() | self._inboxes.keys()
 
     def _restore(self, state: Mapping[bytes, bytes]) -> None:
         for key in dict.fromkeys(key.partition(b"/")[2] for key in state if b"/" in key):
@@ -173,12 +180,12 @@ class Partition:
             snapshot, feed, memo = (state.get(prefix + key, b"") for prefix in (SNAPSHOT, FEED, MEMO))
             self.driver.restore(name, snapshot, feed, memo)
             self._known.add(name)
-            if snapshot:
-                self._claim(name)
-            elif feed:
+            if feed and not snapshot:
                 self._strays[name] = 0.0
             if inbox := state.get(INBOX + key):
-                self._inboxes[name] = Inbox.restored(inbox)
+                self._inboxes[name] = Inbox.restored(inbox, self._claims.rounds.started)
+        for stream in self._at_home():
+            self._claim(stream)
 
     def _read(self, record: ConsumerRecord, key: str, payload: bytes | Refusal | None, now: float) -> None:
         if isinstance(payload, Refusal):
@@ -276,19 +283,23 @@ class Partition:
         self.journal.send(Outgoing(self._settings.forwarded, stream.encode(), value, partition=home))
         self._claims.note_forwarded(stream, home)
         self._pin(stream)
+        self.journal.awaited = True
         metrics.FORWARDED.inc()
 
     def _hold(self, stream: str, message: Message, now: float) -> None:
         if (inbox := self._inboxes.get(stream)) is None:
             inbox = self._inboxes[stream] = Inbox()
-        inbox.add(message, now)
+            if self._claims.holder(stream) is None:
+                self._claim(stream)
+        inbox.add(message, now, self._claims.rounds)
+        self.journal.awaited |= inbox.after is None or inbox.after[0] != message.partition or not message.key
         self._pin(stream)
         if inbox.overfull:
             self._release(stream, now)
 
     def _release(self, stream: str, now: float) -> None:
         inbox, tracks = self._inboxes[stream], self.driver.tracks
-        for message in inbox.take(now):
+        for message in inbox.take(now, self._claims.rounds):
             self._pin(stream)
             home = None if stream in tracks else self._claims.holder(stream)
             if home is None or home == self.number:

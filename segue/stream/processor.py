@@ -48,6 +48,8 @@ class Job(Protocol):
     """A kind of work that a group of runners shares out by partition."""
 
     plan: Plan
+    labels: tuple[str, str]
+    """The workers' group, and the job's role, on its lag metric."""
     turn_bytes: int
     """The input that a processor gets in a turn, unless it has shown that it is quicker."""
 

@@ -166,8 +166,9 @@ class Runner:
         if not journal.behind:
             return
         full = not has_input or schedule.checkpoint_is_due(owner)
-        report = schedule.report_is_due(owner)
+        report = schedule.report_is_due(owner, journal.awaited)
         if full or report or journal.urgent:
+            journal.awaited &= not (full or report)
             started = time.thread_time()
             commit = processor.commit(full)
             if commit.full:

@@ -16,6 +16,7 @@ MAX_TURN_BYTES = 2 << 20
 CHECKPOINT_SHARE, MAX_CHECKPOINT_STRETCH = 0.1, 6
 # With no interval set, snapshots are put off until a crash would cost this many seconds of work.
 REPLAY_SECONDS = 6.0
+AWAITED_INTERVAL = 0.5
 SHORTEST_INTERVAL, LONGEST_INTERVAL = 5.0, 120.0
 
 
@@ -95,10 +96,11 @@ class Schedule:
         own.checkpointed, own.reported, own.checkpoint_cost, own.unsaved_work = now, now, seconds, 0.0
         self._next_checkpoint_at = now + (self._interval or SHORTEST_INTERVAL) / 2 / len(self._times)
 
-    def report_is_due(self, owner: Owner) -> bool:
+    def report_is_due(self, owner: Owner, awaited: bool) -> bool:
         """Whether to move the group's offset between checkpoints, so that lag monitors see the truth."""
         now, own = time.monotonic(), self._times[owner]
-        if is_due := self._interval is None and now - own.reported >= SHORTEST_INTERVAL:
+        interval = AWAITED_INTERVAL if awaited else SHORTEST_INTERVAL
+        if is_due := now - own.reported >= interval:
             own.reported = now
         return is_due
 

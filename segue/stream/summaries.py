@@ -38,6 +38,7 @@ class Summaries:
         topics = [Needed(settings.summaries, settings.partitions)]
         group = f"{settings.group}.writer"
         self.plan = Plan(group, settings.excerpts_topic, settings.partitions, settings.dead_letters, topics)
+        self.labels = (settings.group, "writer")
         self._writer = writer
         self._wire = Wire(settings, connection)
         self._wire.register(Summary)

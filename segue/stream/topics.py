@@ -76,11 +76,12 @@ class Topics:
             [name for name in await self._admin.list_topics() if name.startswith(prefix)]
         )
 
-    async def group_offset(self, group: str, source: TopicPartition) -> tuple[int, str] | None:
-        """A group's offset in a partition, and the note that was committed with it."""
-        offsets = await _retried(partial(self._admin.list_consumer_group_offsets, partitions=[source]), group)
-        offset, note = offsets.get(source, (-1, ""))
-        return None if offset < 0 else (offset, note)
+    async def group_offsets(
+        self, group: str, sources: list[TopicPartition]
+    ) -> dict[TopicPartition, tuple[int, str]]:
+        """A group's offsets, where it has any, and the notes that were committed with them."""
+        offsets = await _retried(partial(self._admin.list_consumer_group_offsets, partitions=sources), group)
+        return {source: (offset, note) for source, (offset, note) in offsets.items() if offset >= 0}
 
     async def config(self, name: str) -> dict[str, str]:
         """A topic's settings; empty if this client may not read them."""
@@ -115,7 +116,14 @@ async def _retried(request: Callable[..., Awaitable[Any]], *arguments: object) -
         while True:
             try:
                 return await request(*arguments)
-            except (errors.NodeNotReadyError, errors.KafkaConnectionError, errors.RequestTimedOutError):
+            except (
+                errors.NodeNotReadyError,
+                errors.KafkaConnectionError,
+                errors.RequestTimedOutError,
+                errors.GroupCoordinatorNotAvailableError,
+                errors.GroupLoadInProgressError,
+                errors.NotCoordinatorForGroupError,
+            ):
                 await asyncio.sleep(RETRY_SECONDS)
 
 

@@ -42,6 +42,7 @@ class Worker:
             Needed(settings.forwarded, None, ROOMY),
         ]
         self.plan = Plan(settings.group, settings.input, settings.partitions, settings.dead_letters, topics)
+        self.labels = (settings.group, "worker")
         self._new_engine = partial(
             Engine,
             options,
@@ -60,6 +61,7 @@ class Worker:
 
     async def start(self, layout: Layout, stack: AsyncExitStack) -> None:
         self._layout = layout
+        stack.callback(self._claims.rounds.close)
         self._claim_reader = reader = await stack.enter_async_context(self._connection.consumer())
         self._forwarded_reader = await stack.enter_async_context(self._connection.consumer())
         self._claims.partitions, self._claims_id = layout.servable, layout.id(self._settings.claims)
@@ -109,6 +111,8 @@ class Worker:
                 log.warning("cannot read the claims or the forwarded records", error=describe(error))
             self._seek_forwarded()
         if tend:
+            if any(partition.needs_round for partition in self._partitions.values()):
+                claims.rounds.start(self.plan, layout, self._forwarded_reader)
             claims.expire()
             metrics.OPEN_STREAMS.set(claims.open_streams())
             metrics.WAITING_STREAMS.set(
