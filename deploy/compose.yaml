@@ -53,6 +53,11 @@ services:
       interval: 15s
       start_period: 30s
 
+  writer:
+    <<: *segue
+    command: [write]
+    stop_grace_period: 30s
+
   page:
     <<: *segue
     command: [web, --host, 0.0.0.0]
@@ -60,6 +65,8 @@ services:
       SEGUE_BOOTSTRAP: kafka:29092
       SEGUE_TOKEN: ${SEGUE_TOKEN:?set it to a secret of 16 characters or more}
     ports: ["127.0.0.1:8765:8765"]
+    volumes: ["page:/data"]
 
 volumes:
   kafka:
+  page:

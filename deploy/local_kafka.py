@@ -61,12 +61,15 @@ class Broker:
         port: int | None = None,
         settings: Mapping[str, object] | None = None,
         light: bool = True,
+        controller_port: int | None = None,
     ) -> None:
         self.folder = folder
         self.port = port or free_port()
         self.address = f"{HOST}:{self.port}"
-        self.controller = f"{HOST}:{free_port()}"
+        self.controller = f"{HOST}:{controller_port or free_port()}"
         self.process: subprocess.Popen[bytes] | None = None
+        self.classpath: list[Path] = []
+        """More classes for the broker, such as a topic policy."""
         self._jvm = LIGHT_JVM if light else ()
         self.settings: dict[str, object] = {
             "process.roles": "broker,controller",
@@ -132,7 +135,7 @@ class Broker:
             "java", "-Xmx512m", "-XX:+UseSerialGC", *flags,
             "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
             "-Dorg.slf4j.simpleLogger.log.kafka.server.KafkaRaftServer=info",
-            "-cp", str(jars() / "*"), main,
+            "-cp", os.pathsep.join(map(str, [jars() / "*", *self.classpath])), main,
         ]  # fmt: skip
 
 
@@ -143,12 +146,18 @@ def new_cluster_id() -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--port", type=int, default=9092, help="default: 9092")
+    parser.add_argument("--controller-port", type=int, help="default: a free one")
     parser.add_argument("--data", type=Path, help="keep the topics in this folder; default: discard them")
     parser.add_argument("--light", action="store_true", help="use less CPU, at the price of peak speed")
     arguments = parser.parse_args()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with tempfile.TemporaryDirectory(prefix="segue-kafka-") as temporary:
-        broker = Broker((arguments.data or Path(temporary)).resolve(), arguments.port, light=arguments.light)
+        broker = Broker(
+            (arguments.data or Path(temporary)).resolve(),
+            arguments.port,
+            light=arguments.light,
+            controller_port=arguments.controller_port,
+        )
         try:
             broker.launch()
             broker.wait_until_ready()

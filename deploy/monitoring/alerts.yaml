@@ -2,7 +2,7 @@ groups:
   - name: segue
     rules:
       - alert: SegueNotServing
-        expr: sum(segue_partitions{state="live"}) == 0 or absent(segue_partitions)
+        expr: absent(segue_lag_records{role="worker"}) or sum(segue_partitions{state="live"}) == 0
         for: 2m
         labels: {severity: critical}
         annotations:
@@ -14,21 +14,33 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} cannot reach Kafka, join its group, or restore a partition."
       - alert: SegueLagging
-        expr: sum(segue_lag_records) > 10 * sum(rate(segue_records_total[5m]))
+        expr: sum(segue_lag_records{role="worker"}) > 10 * sum(rate(segue_records_total[5m]))
         for: 5m
         labels: {severity: warning}
         annotations:
           summary: The workers are more than 10 seconds of work behind. Add workers.
-      - alert: SegueInputLost
-        expr: increase(segue_notices_total{code="input-lost"}[15m]) > 0
-        labels: {severity: critical}
-        annotations:
-          summary: Input was deleted before it was read. Raise the input topic's retention.
-      - alert: SegueStreamWarning
-        expr: sum by (code) (increase(segue_notices_total{code!="input-lost"}[15m])) > 0
+      - alert: SegueSummariesLagging
+        expr: sum by (group) (segue_lag_records{role="writer"}) > 1000
+        for: 10m
         labels: {severity: warning}
         annotations:
-          summary: "A stream has the warning {{ $labels.code }}. The log names the stream."
+          summary: Summaries are falling behind. Add writers.
+      - alert: SegueWaitingForModel
+        expr: segue_waiting_streams > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} holds streams whose model does not load."
+      - alert: SegueDataLost
+        expr: sum by (code) (increase(segue_notices_total{code=~"input-lost|state-lost"}[15m])) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "Unread input or a stopped group's state was deleted ({{ $labels.code }})."
+      - alert: SegueStreamWarning
+        expr: sum by (code) (increase(segue_notices_total{code!~"input-lost|state-lost"}[15m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "There is the warning {{ $labels.code }}. The log names the stream or topic."
       - alert: SegueDeadLetters
         expr: sum by (code) (increase(segue_dead_letters_total[15m])) > 0
         labels: {severity: warning}
