@@ -24,10 +24,10 @@ class Proxy:
             await asyncio.start_server(lambda *client: self._link(*client, broker_port), HOST, port)
         )
 
-    def trap(self, step, after, action):
-        """Call `action(pid)` at the next such request: before the broker has it, or `after` its answer."""
+    def trap(self, step, after, action, watches):
+        """Call `action(pid)` at a watched pid's next request: before it is sent, or `after` its answer."""
         sprung = asyncio.get_running_loop().create_future()
-        self._trap = (STEPS[step], after, action, sprung)
+        self._trap = (STEPS[step], watches, after, action, sprung)
         return sprung
 
     def cut(self, pid):
@@ -57,8 +57,8 @@ class Proxy:
             pid = self._links[client] = (
                 int(own[1]) if (own := re.fullmatch(rb"segue-.*-(\d+)", client_id)) else None
             )
-            if pid and self._trap and self._trap[0] == int.from_bytes(frame[:2]):
-                (_, after, action, sprung), self._trap = self._trap, None
+            if pid and self._trap and self._trap[0] == int.from_bytes(frame[:2]) and self._trap[1](pid):
+                (_, _, after, action, sprung), self._trap = self._trap, None
 
                 def spring():
                     if not sprung.done():

@@ -9,6 +9,7 @@ import time
 import uuid
 from collections import defaultdict
 from contextlib import asynccontextmanager
+from itertools import zip_longest
 
 import msgspec
 from aiokafka import AIOKafkaProducer
@@ -19,12 +20,31 @@ from click.testing import CliRunner
 from deploy.local_kafka import HOST, free_port
 from segue.cli import main
 from segue.stream import Connection, Publisher, follow
+from segue.stream.inbox import Inbox
 from segue.stream.topics import topics_of
 
 SEGUE = [sys.executable, "-m", "segue"]
 # A longest chapter makes boundaries certain, whatever a model thinks of made-up speech.
 FAST = ("--model", "fast", "--profile", "news", "--longest", "90")
 PATIENCE = 90
+# `segue` with a writer that loads no model, for the tests of delivery.
+QUICK_WRITER = [
+    sys.executable,
+    "-c",
+    """
+import segue.writer
+from segue.cli import main
+from segue.schemas import Summary
+
+class Quoting:
+    def write(self, excerpts):
+        own = [(e.id, e.stream, e.session, e.index, e.status, e.title) for e in excerpts]
+        return [Summary(*fields, "", [], None, "") for fields in own]
+
+segue.writer.open_writer = lambda options: Quoting()
+main()
+""",
+]
 
 
 async def until(condition, seconds=PATIENCE):
@@ -72,6 +92,9 @@ class WorkerProcess(subprocess.Popen):
         with log.open("wb") as output:
             super().__init__(command, stdout=output, stderr=output, env=env)
 
+    def codes(self):
+        return {line.get("code") for line in self.logs()} - {None}
+
     def logs(self):
         return [json.loads(line) for line in self.log.read_text().splitlines()]
 
@@ -100,13 +123,14 @@ class WorkerProcess(subprocess.Popen):
 
 
 class Rig:
-    def __init__(self, bootstrap, folder, partitions=2):
+    def __init__(self, bootstrap, folder, partitions=2, name="test"):
         self.connection = Connection(bootstrap=bootstrap)
         self.folder = folder
         self.partitions = partitions
-        self.group = f"test-{uuid.uuid4().hex[:12]}"
+        self.group = f"{name}-{uuid.uuid4().hex[:12]}"
         self.input, self.boundaries, self.segments = map(self.topic, ("input", "boundaries", "segments"))
         self.workers = []
+        self.earlier, self.deleted_refusals = ([], 0, 0), []
 
     def topic(self, name):
         return f"{self.group}.{name}"
@@ -118,6 +142,14 @@ class Rig:
             "--input", self.input, "--boundaries", self.boundaries, "--segments", self.segments,
             "--partitions", self.partitions, "--checkpoint-every", 0.3, *engine, *flags,
             **{"SEGUE_SESSION_TIMEOUT": "2", **env},
+        )  # fmt: skip
+
+    def write(self, *flags, program=QUICK_WRITER):
+        """Start `segue write`."""
+        return self.launch(
+            *program, "write", "--bootstrap", self.connection.bootstrap, "--group", self.group,
+            "--summaries", self.topic("summaries"), "--partitions", self.partitions, "--writer", "embedded",
+            "--checkpoint-every", 0.3, "--session-timeout", 2, *flags,
         )  # fmt: skip
 
     def launch(self, *command, **env):
@@ -164,18 +196,19 @@ class Rig:
     async def outputs(self):
         return [json.loads(record.value) for record in await self.read(self.boundaries, self.segments)]
 
-    async def drained(self):
+    async def drained(self, group=None, topic=None):
         """Wait until the group has committed all the input that there is now, and readers can see that."""
+        group, topic = group or self.group, topic or self.input
         async with topics_of(self.connection) as topics:
-            await topics.ensure(self.input, self.partitions)
+            await topics.ensure(topic, self.partitions)
         async with self.connection.consumer() as consumer, self.admin() as admin:
-            consumer.subscribe([self.input])
+            consumer.subscribe([topic])
             ends = await consumer.end_offsets(list(await until(consumer.assignment)))
 
             async def committed():
                 assert any(worker.poll() is None for worker in self.workers), self.workers[-1].log.read_text()
                 try:
-                    offsets = await admin.list_consumer_group_offsets(self.group)
+                    offsets = await admin.list_consumer_group_offsets(group)
                 except KafkaError:  # The group has no coordinator yet.
                     return False
                 return all(
@@ -191,29 +224,125 @@ class Rig:
         path.write_bytes(b"".join(msgspec.json.encode(event) + b"\n" for event in events))
         return by_stream(segment(path, *engine))
 
-    async def assert_output_is_that_of_segment(self, engine=FAST):
-        """Compare with `segue segment` on the admitted input and the recorded ticks. Returns the outputs."""
+    async def state(self):
+        """The latest value of each key of the state topic, by partition and key."""
+        latest = {
+            (record.partition, record.key): record.value for record in await self.read(self.topic("state"))
+        }
+        return {key: value for key, value in latest.items() if value}
+
+    async def settled(self):
+        """As `drained`, and until every forwarded record has reached its stream."""
         await self.drained()
-        refused = [notes(record) for record in await self.read(self.topic("dead-letters"))]
+        ends = {record.partition: record.offset + 1 for record in await self.read(self.topic("forwarded"))}
+
+        async def delivered():
+            state = await self.state()
+            return all(
+                json.loads(state.get((partition, b"checkpoint"), b"{}")).get("forwarded", 0) >= end
+                for partition, end in ends.items()
+            ) and not any(
+                Inbox.restored(value).entries
+                for (_, key), value in state.items()
+                if key.startswith(b"inbox/")
+            )
+
+        if ends:
+            await until(delivered)
+            await asyncio.sleep(0.2)
+
+    async def delete(self, *topics):
+        async with self.admin() as admin:
+            await admin.delete_topics(list(topics))
+
+    async def recreate_input(self):
+        """As an operator would, once the workers have read it all. The rig remembers what it held."""
+        self.earlier = await self.timeline()
+        await self.delete(self.input)
+        async with topics_of(self.connection) as topics:
+
+            async def gone():
+                return not await topics.find([self.input])
+
+            await until(gone)
+            await topics.ensure(self.input, self.partitions)
+            return (await topics.find([self.input]))[self.input].id
+
+    async def refusals(self):
+        """The dead letters' notes, those of a deleted topic included."""
+        return self.deleted_refusals + [
+            notes(record) for record in await self.read(self.topic("dead-letters"))
+        ]
+
+    async def timeline(self):
+        """The admitted input and the recorded ticks, in each stream's order, and how much has been read."""
+        events, tick_count, refusal_count = self.earlier
+        refused, ticks = (
+            (await self.refusals())[refusal_count:],
+            (await self.read(self.topic("ticks")))[tick_count:],
+        )
         skipped = {(int(note["partition"]), int(note["offset"])) for note in refused}
         assert len(skipped) == len(refused), "a record was refused twice"
-        timeline = [
-            ((int(notes(record)["partition"]), int(notes(record)["offset"]), 0), record)
-            for record in await self.read(self.topic("ticks"))
-        ]
-        timeline += [
-            ((record.partition, record.offset, 1), record)
-            for record in await self.read(self.input)
-            if (record.partition, record.offset) not in skipped
-        ]
-        timeline.sort(key=lambda entry: entry[0])
-        events = [json.loads(record.value) for _, record in timeline]
-        for event, (_, record) in zip(events, timeline, strict=True):
-            event["stream"] = event.get("stream") or record.key.decode()
+        streams = defaultdict(list)
+        for record in sorted(
+            await self.read(self.input), key=lambda record: (record.timestamp, record.offset)
+        ):
+            if (record.partition, record.offset) not in skipped:
+                event = json.loads(record.value)
+                event["stream"] = event.get("stream") or record.key.decode()
+                streams[event["stream"]].append((record, [event]))
+        events = list(events)
+        for tick in ticks:
+            partition, offset = int(notes(tick)["partition"]), int(notes(tick)["offset"])
+            before = (
+                own
+                for record, own in reversed(streams[tick.key.decode()])
+                if record.partition == partition and record.offset < offset
+            )
+            next(before, events).append(json.loads(tick.value) | {"idle": True})
+        events += [event for entries in streams.values() for _, own in entries for event in own]
+        return events, tick_count + len(ticks), refusal_count + len(refused)
+
+    async def assert_output_is_that_of_segment(self, engine=FAST):
+        """Compare with `segue segment` on the admitted input and the recorded ticks. Returns the outputs."""
+        await self.settled()
+        events, *_ = await self.timeline()
         outputs = await self.outputs()
         assert len({event["id"] for event in outputs}) == len(outputs), "an event id came twice"
-        expected, found = await asyncio.to_thread(self.expected, events, engine), by_stream(outputs)
+        expected, found = await asyncio.to_thread(self.expected, _resumed(events), engine), by_stream(outputs)
         assert any(kind == "boundary" for _, kind in expected)
         for key in expected.keys() | found.keys():
-            assert found.get(key) == expected.get(key), f"{key} differs"
+            for got, wanted in zip_longest(found.get(key, ()), expected.get(key, ())):
+                assert got == wanted, f"{key} differs:\n{got}\n{wanted}"
         return outputs
+
+    async def assert_each_segment_has_one_summary(self):
+        await self.drained(self.topic("writer"), self.topic("excerpts"))
+        summaries = [json.loads(record.value) for record in await self.read(self.topic("summaries"))]
+        assert len({summary["id"] for summary in summaries}) == len(summaries), "a summary came twice"
+        closed = [
+            sorted(
+                (event["stream"], event["session"], event["index"])
+                for event in events
+                if event.get("status") == "closed"
+            )
+            for events in (summaries, await self.outputs())
+        ]
+        assert closed[0] == closed[1] != []
+        return summaries
+
+
+def _resumed(events):
+    """The events, with the old `start` again before speech that follows an idle close."""
+    starts, idle = {}, set()
+    for event in events:
+        stream, kind = event["stream"], event.get("type", "utterance")
+        if kind == "start":
+            starts[stream] = event
+        elif kind == "end" and not event.get("idle"):
+            starts.pop(stream, None)
+        elif kind in ("word", "utterance") and stream in idle and stream in starts:
+            yield starts[stream]
+        if kind not in ("tick", "break"):
+            (idle.add if kind == "end" else idle.discard)(stream)
+        yield event

@@ -1,14 +1,17 @@
 import asyncio
 import json
+import os
 import sys
 from itertools import islice
+from pathlib import Path
 
+import msgspec
 import pytest
 
 from deploy.local_kafka import HOST, free_port
 from segue.schemas import End
 from tests.stream import speech
-from tests.stream.rig import FAST, by_stream, until
+from tests.stream.rig import FAST, by_stream, notes, until
 
 pytest.importorskip("faust")
 pytestmark = pytest.mark.anyio
@@ -29,6 +32,24 @@ def dropping(self, name, record):
     return bool(resumed or record.offset < 20) and is_new(self, name, record)
 
 faust._Streams.is_new = dropping
+"""
+
+
+# Faust's producer fails one send, as it does while a topic has no leader.
+FAILING_APP = """
+from itertools import count
+from faust.exceptions import ProducerSendError
+from faust.transport.drivers.aiokafka import Producer
+from segue.cli.faust_app import app
+
+send, turns = Producer.send, count()
+
+async def failing(self, topic, *arguments, **settings):
+    if topic.endswith("segments") and next(turns) == 2:
+        raise ProducerSendError("no leader")
+    return await send(self, topic, *arguments, **settings)
+
+Producer.send = failing
 """
 
 
@@ -89,7 +110,7 @@ async def test_records_that_a_rebalance_drops_before_the_first_commit_are_read_a
     await rig.publish(events)
     expected = rig.expected(events)
     command = [sys.executable, "-m", "faust", "-A", "dropping", "--datadir", rig.folder / "data", "worker"]
-    worker = rig.launch(*command, PYTHONPATH=str(rig.folder), **settings_of(rig))
+    worker = rig.launch(*command, PYTHONPATH=f"{rig.folder}{os.pathsep}{Path.cwd()}", **settings_of(rig))
 
     async def ended():
         assert worker.poll() is None, worker.log.read_text()
@@ -97,3 +118,28 @@ async def test_records_that_a_rebalance_drops_before_the_first_commit_are_read_a
 
     await until(ended)
     assert by_stream(await rig.outputs()) == expected
+
+
+async def test_a_failed_send_a_huge_record_and_aborted_input_change_nothing(rig):
+    (rig.folder / "failing.py").write_text(FAILING_APP)
+    events = [*islice(speech.utterances("a"), 60), End(stream="a")]
+    async with rig.producer(transactional_id=rig.group, max_request_size=2 << 20) as producer:
+        await producer.begin_transaction()
+        await producer.send_and_wait(rig.input, b'{"text": "This was never said."}', b"a")
+        await producer.abort_transaction()
+        async with producer.transaction():
+            # Kafka takes this, and Faust's producer would not.
+            await producer.send(rig.input, b"x" * 1_020_000, b"a")
+            for event in events:
+                await producer.send(rig.input, msgspec.json.encode(event), b"a")
+    command = [sys.executable, "-m", "faust", "-A", "failing", "--datadir", rig.folder / "data", "worker"]
+    worker = rig.launch(*command, PYTHONPATH=f"{rig.folder}{os.pathsep}{Path.cwd()}", **settings_of(rig))
+
+    async def ended():
+        assert worker.poll() is None, worker.log.read_text()
+        return any(output.get("last") for output in await rig.outputs())
+
+    await until(ended)
+    assert by_stream(await rig.outputs()) == rig.expected(events)
+    [letter] = await rig.read(f"{rig.group}-faust.dead-letters")
+    assert notes(letter)["code"] == "too-large" and "cannot send yet" in worker.log.read_text()

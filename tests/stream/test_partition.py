@@ -284,15 +284,24 @@ def test_a_stream_spread_over_partitions_comes_out_whole_despite_crashes(seed):
         order.extend(sent for sent in run.sent if sent not in order)
         return None
 
+    def one_round(crashes):
+        """As `Rounds` does it."""
+        for run in runs:
+            run.claims.rounds.started += 1
+        for run in rng.sample(runs, 3):
+            work(run, 0.3, rng.random() < crashes)
+        for run in runs:
+            run.claims.rounds.finished = run.claims.rounds.started
+            work(run, 0.3, False)
+
     order = []
     for turn, event in enumerate(events):
         log = logs[number := rng.randrange(3)]
         log.append(record(len(log), event, None, partition=number, timestamp=10**12 + turn // 4))
         if turn % 8 == 7:
-            for run in rng.sample(runs, 3):
-                work(run, 0.3, rng.random() < 0.2)
-    for run in runs * 4:
-        work(run, 0.6, False)
+            one_round(0.2)
+    for _ in range(3):
+        one_round(0)
     assert by_stream(event for run in runs for event in run.outputs()) == library(events)
 
 

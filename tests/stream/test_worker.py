@@ -229,7 +229,10 @@ async def test_probes_and_metrics(rig):
     await until(lambda: worker.metric("segue_open_streams"))
     for name in ("segue_decision_delay_seconds_count", "segue_commit_seconds_count", "segue_outputs_total"):
         assert await worker.metric(name) > 0
-    assert 'segue_lag_records{partition="0"}' in (await worker.get("/metrics"))[1]
+    assert (
+        f'segue_lag_records{{group="{rig.group}",partition="0",role="worker"}}'
+        in (await worker.get("/metrics"))[1]
+    )
 
 
 async def test_state_that_is_not_this_worker_s_is_refused_and_left_alone(rig):
