@@ -15,6 +15,9 @@ LONE_WORDS = 10_000
 SCALING_WORDS = 100_000
 LATENCY_STREAMS = 1000
 LATENCY_SECONDS = 30
+STEADY_STREAMS = {"fast": 2000, "default": 400}
+# Two of the longest intervals between checkpoints.
+STEADY_SECONDS = 250
 
 
 def section(setup: Setup, figures: Figures, bootstrap: str) -> Iterator[str]:
@@ -48,6 +51,18 @@ def section(setup: Setup, figures: Figures, bootstrap: str) -> Iterator[str]:
                 figures["kafka, events"] = run.events_per_cpu_second
     per_second = ["Words per CPU-second", "Events per CPU-second"]
     yield markdown(["Kafka worker", "Events", "Streams", *per_second, "Share of the library's speed"], rows)
+
+    rows = []
+    for model in [model for model in STEADY_STREAMS if model in setup.methods]:
+        streams, seconds = max(setup.scaled(STEADY_STREAMS[model]), 1), max(setup.scaled(STEADY_SECONDS), 5)
+        load = traffic.steady(bootstrap, documents, model=model, streams=streams, seconds=seconds)
+        rows.append(
+            [model, f"{streams:,}", f"{load.worker_cpu_share:.1%}", rounded(load.state_per_input_byte)]
+        )
+    if rows:
+        yield markdown(
+            ["At their own pace", "Streams", "Share of a core", "State bytes for an input byte"], rows
+        )
 
     if "default" in setup.methods:
         two = drain("default", "utterance", many_streams, sample_words, workers=2, library=False)

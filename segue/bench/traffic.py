@@ -29,6 +29,10 @@ LIBRARY_BATCH = 4096
 LEAD_IN_SECONDS = 25.0
 LONGEST_OUTAGE_SECONDS = 40.0
 LONGEST_RUN_SECONDS = 600
+# Enough to fill a stream's buffers, and so its snapshot.
+FILLING_SECONDS = 600.0
+# A worker saves every stream once its input has paused for five seconds.
+SAVING_SECONDS = 12.0
 
 
 @dataclass(frozen=True)
@@ -63,6 +67,49 @@ class Latency:
     worker_cpu_share: float
     resumed_after: float
     """Seconds from `kill -9` and a restart to the first boundary decided by later speech."""
+
+
+@dataclass(frozen=True)
+class Steady:
+    """Streams at their own pace, with full buffers."""
+
+    worker_cpu_share: float
+    state_per_input_byte: float
+
+
+def steady(
+    bootstrap: str, documents: Sequence[Document], *, model: str, streams: int, seconds: float
+) -> Steady:
+    """Play utterances in real time for `seconds`, with default settings."""
+    phases = random.Random(0)
+    timeline: list[tuple[float, InputEvent]] = []
+    for excerpt in _excerpts(
+        documents, "utterance", streams, int((FILLING_SECONDS + seconds) * 1.5 * WORDS_PER_SECOND)
+    ):
+        phase = phases.random() - FILLING_SECONDS
+        timeline += [(second + phase, event) for second, event in timed(excerpt) if second + phase < seconds]
+    timeline.sort(key=itemgetter(0))
+    lead_in = [event for second, event in timeline if second < 0]
+    live = timeline[len(lead_in) :]
+
+    async def measure() -> Steady:
+        async with (
+            asyncio.timeout(LONGEST_RUN_SECONDS + seconds),
+            running_workers(bootstrap, 1, {"model": model, "profile": documents[0].profile}) as group,
+            Publisher(group.connection, group.settings.input) as publisher,
+        ):
+            await group.deliver_at_once(lead_in)
+            await group.until_metric("segue_records_total", len(lead_in))
+            await asyncio.sleep(SAVING_SECONDS)
+            state = await group.metric("segue_state_bytes_total")
+            started, cpu = time.monotonic(), group.cpu_seconds()
+            for second, event in live:
+                await asyncio.sleep(started + second - time.monotonic())
+                await publisher.publish([event])
+            cpu, state = group.cpu_seconds() - cpu, await group.metric("segue_state_bytes_total") - state
+            return Steady(cpu / seconds, state / sum(len(msgspec.json.encode(event)) for _, event in live))
+
+    return asyncio.run(measure())
 
 
 def throughput(

@@ -53,6 +53,9 @@ class Workers:
         ticks = [int(field) for stat in stats for field in stat.rpartition(")")[2].split()[11:13]]
         return sum(ticks) / os.sysconf("SC_CLK_TCK")
 
+    async def metric(self, name: str) -> float:
+        return sum([await asyncio.to_thread(self._metric, port, name) for port in self._processes])
+
     async def until_metric(self, name: str, least: float) -> None:
         """Wait until a metric has reached `least` in every worker."""
         while min([await asyncio.to_thread(self._metric, port, name) for port in self._processes]) < least:

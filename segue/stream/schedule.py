@@ -14,7 +14,7 @@ TURN_SECONDS = 0.2
 MAX_TURN_BYTES = 2 << 20
 # Full commits are spaced out, up to a limit, to take at most this share of the time.
 CHECKPOINT_SHARE, MAX_CHECKPOINT_STRETCH = 0.1, 6
-# With no interval set, snapshots are put off until a crash would cost this many seconds of work.
+# With no interval set, snapshots are put off until a crash would cost this many CPU-seconds.
 REPLAY_SECONDS = 6.0
 AWAITED_INTERVAL = 0.5
 SHORTEST_INTERVAL, LONGEST_INTERVAL = 5.0, 120.0
@@ -69,8 +69,8 @@ class Schedule:
                 if owner in backlogs:
                     times[owner].served, spent = now, spent + now - started
 
-    def worked(self, owner: Owner, records: list[ConsumerRecord], seconds: float) -> None:
-        self._times[owner].unsaved_work += seconds
+    def worked(self, owner: Owner, records: list[ConsumerRecord], seconds: float, cpu: float) -> None:
+        self._times[owner].unsaved_work += cpu
         if records and (seconds > TURN_SECONDS or owner.queue):
             fitting = min(size(records) * TURN_SECONDS / max(seconds, 1e-3), 2 * self._turn_bytes)
             self._turn_bytes = int(min(max(fitting, self._least_bytes // 8), MAX_TURN_BYTES))
