@@ -16,7 +16,7 @@ from segue.engine.annotate.matcher import Matcher
 from segue.engine.decide import Cut, Gaps, cuts
 from segue.engine.memory import Memory, OpenSegment
 from segue.engine.options import Options
-from segue.engine.scorer import Head, Ratings, Scorer, Tuning, Vectors
+from segue.engine.scorer import Head, Ratings, Tuning, Vectors
 from segue.engine.transcript.schedule import Due
 from segue.engine.transcript.units import Unit
 from segue.schemas import Boundary, Hint, OutputEvent, Score, Segment
@@ -47,7 +47,7 @@ def event_ids(stream: str, session: str, options: Options) -> Callable[..., str]
 class Announcer:
     """Has one stream's cuts decided and its segments annotated."""
 
-    __slots__ = ("annotators", "context", "matcher", "memory", "outputs", "scores")
+    __slots__ = ("annotators", "context", "memory", "outputs", "scores")
 
     def __init__(
         self,
@@ -62,16 +62,11 @@ class Announcer:
         self.context = context
         self.outputs = outputs
         self.scores = scores
-        self.matcher: Matcher | None = None
-
-    def use(self, scorer: Scorer[Any]) -> None:
-        if scorer is not self.context.scorer:
-            self.context, self.matcher = self.context._replace(scorer=scorer), None
 
     def announce(self, due: Sequence[Due], ratings: Ratings) -> None:
         """Send the outputs of the gaps that have just fallen due."""
         first = self.memory.transcript.next_gap - len(due)
-        if not self.context.options.agenda:
+        if self.context.matcher is None:
             self._announce(due, first, ratings)
             return
         # Under an agenda, a gap's rating depends on the cuts before it.
@@ -85,8 +80,8 @@ class Announcer:
         gaps = self._gaps(due, first, ratings, options.granularity)
         if self.scores:
             self._send_scores(due, units[first : first + len(due)], ratings.head(options.granularity))
-        if options.agenda:
-            gaps = self._steered(gaps, options.agenda)
+        if self.context.matcher is not None:
+            gaps = self._steered(gaps, self.context.matcher)
         found, memory.course = cuts(gaps, memory.course, options)
         fine: list[Cut] = []
         if ratings.sub_topic is not None and options.granularity != "fine":
@@ -146,13 +141,11 @@ class Announcer:
             identity = self.context.event_id(closed.id, end_offset)
             self.outputs.append((turn, LAST, replace(closed, id=identity, last=True, end_offset=end_offset)))
 
-    def _steered(self, gap: Gaps, items: Sequence[str]) -> Gaps:
-        context, agenda = self.context, self.annotators[Agenda.slot]
+    def _steered(self, gap: Gaps, matcher: Matcher) -> Gaps:
+        agenda = self.annotators[Agenda.slot]
         assert isinstance(agenda, Agenda)
-        if self.matcher is None:
-            self.matcher = Matcher(items, context.scorer, context.titles, context.options.base_language)
         view = gap.units[gap.first : gap.horizons[0]]
-        return gap._replace(head=agenda.steer(view, gap.head, gap.tunings[0].threshold, self.matcher))
+        return gap._replace(head=agenda.steer(view, gap.head, gap.tunings[0].threshold, matcher))
 
     def _profile(self, ratings: Ratings, row: int) -> Profile:
         profile = self.context.options.profile

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from segue.engine.annotate.base import Annotator, Context
+from segue.engine.annotate.matcher import Matcher
 from segue.engine.annotate.titles.model import TitleModel
 from segue.engine.announce import Announcer, Keyed, event_ids
 from segue.engine.memory import Memory
@@ -46,7 +47,17 @@ class Session(Listener):
         self.ended = False
         stream, session = transcript.stream, transcript.session
         ids = event_ids(stream, session, options)
-        context = Context(stream, session, memory.start, options, host.titles, scorer, transcript.names, ids)
+        context = Context(
+            stream,
+            session,
+            memory.start,
+            options,
+            host.titles,
+            scorer,
+            transcript.names,
+            ids,
+            self._matcher(),
+        )
         self.announcer = Announcer(memory, annotators, context, host.outputs, "scores" in host.wanted)
 
     @property
@@ -69,10 +80,16 @@ class Session(Listener):
 
     def use(self, scorer: Scorer[Any]) -> None:
         """Have a scorer start afresh from the text in the buffer. No gap may be due."""
+        changed = scorer is not self.scorer
         self.scorer, self.state = scorer, scorer.new_state()
         self.memory.dropped = self.memory.absorbed = 0
         self.schedule.lookahead = scorer.lookahead
-        self.announcer.use(scorer)
+        if changed:
+            self.announcer.context = self.announcer.context._replace(scorer=scorer, matcher=self._matcher())
+
+    def _matcher(self) -> Matcher | None:
+        agenda, language = self.options.agenda, self.options.base_language
+        return Matcher(agenda, self.scorer, self.host.titles, language) if agenda else None
 
     def job(self, gaps: Sequence[Due], end: int) -> Job[Any]:
         """The rating of the gaps that end at the place `end`. Units wait until a gap needs them."""

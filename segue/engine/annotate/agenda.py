@@ -31,6 +31,10 @@ SKIP, JUMP, LEAVE = 0.15, 0.003, 0.05
 SCORER, MOVE, MOVED, BIAS = 0.7, 0.5, 1.2, 1.4
 # The agenda may place a boundary at a gap that the scorer rates this much under a rival.
 RIVAL_SLACK = 1.5
+# A segment's item is the one that the model gave most of its words to, unless its speech fits another far better.
+LEAST_SHARE, OWN_FIT, PRIOR_FIT_UNITS = 0.1, 14.0, 6.0
+# A segment that fits even its best item less than this is on none. A short one gets the benefit of the doubt.
+LEAST_FIT, USUAL_FIT, DOUBT_UNITS = 0.1, 0.16, 1.5
 
 
 @lru_cache(maxsize=32)
@@ -51,6 +55,10 @@ def _log_odds(chance: float, margin: float = 1e-4) -> float:
     return log(chance / (1 - chance))
 
 
+def _masses(units: Sequence[Unit]) -> Doubles:
+    return np.array([[min(unit.words / FULL_UNIT_WORDS, 1.0)] for unit in units])
+
+
 class Agenda(Annotator):
     """`steer` is called for each gap, before it is decided and its unit is added."""
 
@@ -65,16 +73,20 @@ class Agenda(Annotator):
     usual: list[float] = field(default_factory=list)
     """Each item's fits, summed over `heard` units."""
     heard: float = 0.0
+    fit: list[float] = field(default_factory=list)
+    """The same over the open segment's `mass` units, and with no mean taken off."""
+    mass: float = 0.0
 
     def steer(self, view: Sequence[Unit], head: Head, threshold: float, matcher: Matcher) -> Head:
         """The rating of the gap before `view[0]`, in the light of the agenda."""
         items = len(matcher.items)
         first, moves = _moves(items)
         if len(self.usual) != items:
-            self.belief, self.spent, self.usual, self.heard = first.tolist(), [], [0.0] * items, 0.0
+            self.belief, self.usual, self.heard = first.tolist(), [0.0] * items, 0.0
+            self.spent, self.fit, self.mass = [], [], 0.0
         fits = matcher.fits(view)
         fits -= fits.mean(axis=1, keepdims=True)
-        masses = np.array([[min(unit.words / FULL_UNIT_WORDS, 1.0)] for unit in view])
+        masses = _masses(view)
         usual = self.usual + fits[0] * masses[0]
         self.usual, self.heard = usual.tolist(), self.heard + float(masses[0, 0])
         fits = (fits - usual / (self.heard + PRIOR_UNITS)) * masses
@@ -102,20 +114,34 @@ class Agenda(Annotator):
         return Head(np.array([min(1 / (1 + exp(-odds)), 0.999)], np.float32), rivals)
 
     def open(self, draft: Draft, ahead: Passage, context: Context) -> None:
-        self.spent = []
-        self._name(draft, self.here, context)
+        self.spent, self.fit, self.mass = [], [], 0.0
+        if context.matcher is not None:
+            masses = _masses(ahead.units)
+            fit = (context.matcher.fits(ahead.units) * masses).sum(axis=0)
+            self._name(draft, np.array(self.here), fit, float(masses.sum()), context.matcher)
 
     def add(self, passage: Passage, context: Context) -> Iterable[tuple[int, OutputEvent]]:
-        if context.options.agenda:
-            words, spent = passage.units[0].words, self.spent or [0.0] * len(self.here)
-            self.spent = [before + words * now for before, now in zip(spent, self.here, strict=True)]
+        if context.matcher is not None:
+            (unit,), mass = passage.units, float(_masses(passage.units)[0, 0])
+            self.spent = (np.array(self.here) * unit.words + (self.spent or 0)).tolist()
+            self.fit = (context.matcher.fits([unit])[0] * mass + (self.fit or 0)).tolist()
+            self.mass += mass
         return ()
 
     def close(self, draft: Draft, context: Context) -> None:
-        self._name(draft, self.spent, context)
+        if context.matcher is not None and len(self.fit) == len(context.matcher.items):
+            self._name(draft, np.array(self.spent), np.array(self.fit), self.mass, context.matcher)
 
-    def _name(self, draft: Draft, chances: list[float], context: Context) -> None:
-        items = context.options.agenda
-        if items and len(chances) == len(items) + 1 and (item := chances.index(max(chances))) < len(items):
+    def _name(self, draft: Draft, shares: Doubles, fit: Doubles, mass: float, matcher: Matcher) -> None:
+        relative = fit - fit.mean() - mass * np.array(self.usual) / (self.heard + PRIOR_UNITS)
+        scores = np.log(shares / shares.sum() + LEAST_SHARE)
+        scores[:-1] += OWN_FIT * relative / (mass + PRIOR_FIT_UNITS)
+        item = int(scores.argmax())
+        if item == len(fit):
+            return
+        if (
+            not matcher.has_vectors
+            or (fit[item] + USUAL_FIT * DOUBT_UNITS) / (mass + DOUBT_UNITS) >= LEAST_FIT
+        ):
             draft.agenda_item = item
-            draft.title = draft.cue or " ".join(items[item].split()) or draft.title
+            draft.title = draft.cue or " ".join(matcher.items[item].split()) or draft.title

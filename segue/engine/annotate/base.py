@@ -11,6 +11,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import msgspec
 from msgspec import Struct, field
 
+from segue.engine.annotate.matcher import Matcher
 from segue.engine.annotate.titles.model import TitleModel
 from segue.engine.options import Options
 from segue.engine.scorer import Scorer, Vectors
@@ -32,6 +33,8 @@ class Context(NamedTuple):
     """The names that `speaker` events gave, by the speaker's label as text."""
     event_id: Callable[..., str]
     """The id of an output, from all that tells it from the stream's others."""
+    matcher: Matcher | None
+    """For a stream with an agenda."""
 
 
 class Passage(NamedTuple):

@@ -31,6 +31,7 @@ class Matcher:
         self.items = items
         self._scorer = scorer
         self._vectors = self._embedded([_as_unit(item) for item in items])
+        self.has_vectors = bool(self._vectors.size)
         self._fits: dict[str, Doubles] = {}
         lexicon = titles.lexicon(detect(" ".join(items), language, "en"))
         terms = [

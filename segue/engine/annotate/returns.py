@@ -12,13 +12,18 @@ from segue.schemas import OutputEvent
 REMEMBERED_CHAPTERS = 200
 TERMS = 20
 STEM_LETTERS = 6
-# The least likeness of two tellings: half is the cosine of their vectors, and half that of their terms.
-SAME_STORY = 0.45
+# Two segments' likeness is the cosine of their vectors, with this share for that of their terms.
+TERMS_SHARE = 0.3
+SAME_STORY = 0.56
 # The topics of one meeting or podcast share its subject, and so are more alike than two news stories.
-SAME_TOPIC = 0.58
-# Without vectors, the terms alone decide.
-SAME_TERMS = 0.27
-NEARLY_AS_ALIKE = 0.25
+SAME_TOPIC = 0.72
+# Without vectors, the terms alone decide, and they score this much lower.
+TERMS_ALONE = 0.29
+# The more chapters lie between, the more of them are alike by chance.
+RECENT_CHAPTERS, AGE_COST, MOST_AGE_COST = 20, 0.08, 0.1
+NEARLY_AS_ALIKE = 0.1
+# Teasers and short stories are often taken for each other, so length counts too.
+TELLING_WORDS, LONGEST_TEASER_WORDS, LINKED_WORDS = 45, 80, 25
 _WEIGHT_STEPS = 255
 
 
@@ -39,23 +44,28 @@ class Returns(Annotator):
     """The fingerprint of the scorer whose vectors these are."""
     total: list[int] = field(default_factory=list)
     """The open segment's vectors, summed."""
+    words: int = 0
 
     def open(self, draft: Draft, ahead: Passage, context: Context) -> None:
         self._follow_model(ahead, context)
-        self._link(draft, self._row(draft, _summed(ahead)))
+        if draft.kind == "topic":
+            self._link(draft, self._row(draft, _summed(ahead)))
 
     def add(self, passage: Passage, context: Context) -> Iterable[tuple[int, OutputEvent]]:
         self._follow_model(passage, context)
+        self.words += sum(unit.words for unit in passage.units)
         if self.width:
             self.total = (_summed(passage) + (self.total or 0)).tolist()
         return ()
 
     def close(self, draft: Draft, context: Context) -> None:
         row = self._row(draft, np.array(self.total or [0] * self.width))
-        self.total = []
-        self._link(draft, row)
+        words, self.total, self.words = self.words, [], 0
+        story = draft.kind == "topic" or (draft.kind == "preview" and words > LONGEST_TEASER_WORDS)
+        if story and words >= LINKED_WORDS:
+            self._link(draft, row)
         # A teaser is no telling.
-        if draft.kind == "topic":
+        if draft.kind == "topic" and words >= TELLING_WORDS:
             self.chapters = (self.chapters + row.tobytes())[-REMEMBERED_CHAPTERS * row.itemsize :]
 
     def _follow_model(self, passage: Passage, context: Context) -> None:
@@ -85,7 +95,7 @@ class Returns(Annotator):
         return row
 
     def _link(self, draft: Draft, row: np.ndarray) -> None:
-        if not self.chapters or draft.kind != "topic":
+        if not self.chapters:
             return
         earlier = np.frombuffer(self.chapters, row.dtype)
         shared = (earlier["terms"][:, :, None] == row["terms"][0]) @ row["weights"][0].astype(np.int64)
@@ -94,9 +104,9 @@ class Returns(Annotator):
         lengths = np.sqrt(np.square(vectors).sum(axis=1) * float(vector @ vector))
         least = SAME_STORY if draft.profile == "news" else SAME_TOPIC
         cosines = vectors @ vector / np.maximum(lengths, 1)
-        margins = np.where(
-            lengths > 0, (terms + cosines) / 2 - least, terms - SAME_TERMS - (least - SAME_STORY)
-        )
+        likeness = np.where(lengths > 0, cosines + TERMS_SHARE * (terms - cosines), terms + TERMS_ALONE)
+        ages = (draft.index - earlier["index"].astype(np.int64)) / RECENT_CHAPTERS
+        margins = likeness - least - (AGE_COST * np.log(np.maximum(ages, 1))).clip(max=MOST_AGE_COST)
         (tellings,) = np.nonzero(margins >= 0)
         if len(tellings):
             # The latest, unless an earlier one is far more like it.
