@@ -21,9 +21,9 @@ SAME_TOPIC = 0.72
 TERMS_ALONE = 0.29
 # The more chapters lie between, the more of them are alike by chance.
 RECENT_CHAPTERS, AGE_COST, MOST_AGE_COST = 20, 0.08, 0.1
-NEARLY_AS_ALIKE = 0.1
+NEARLY_AS_ALIKE = 0.04
 # Teasers and short stories are often taken for each other, so length counts too.
-TELLING_WORDS, LONGEST_TEASER_WORDS, LINKED_WORDS = 45, 80, 25
+TELLING_WORDS, LONGEST_TEASER_WORDS, LINKED_WORDS = 50, 60, 30
 _WEIGHT_STEPS = 255
 
 
