@@ -456,6 +456,12 @@ def test_an_entity_reads_no_other_file(tmp_path):
     assert said(read(ttml)) == "Open &e;"
 
 
+@pytest.mark.parametrize("name", ["sbv", "csv", "html", "podcasting 2.0"])
+@pytest.mark.parametrize("junk", ["&#" + "9" * 5000 + ";", "&#1;", "\ufffe"], ids=range(3))
+def test_what_stands_for_no_character_is_no_word(name, junk):
+    assert said(read(TEXTS[name].replace("ferry", f"ferry{junk}"))).replace("\ufffd", "") == SPEECH
+
+
 def test_control_characters_leave_names_and_speech():
     vtt = "WEBVTT\n\n00:01.000 --> 00:02.000\n<v Ina\x1b]0;x\x07 Holt\x9b>Hel\x08lo&#8238;.\n"
     assert rows(read(vtt)) == [("Hello.", 1, 2, "Ina Holt")]

@@ -1,6 +1,5 @@
 """TTML and SCC, as cues."""
 
-import html
 import logging
 import re
 from collections.abc import Iterator
@@ -14,6 +13,7 @@ from segue.schemas.errors import BadEvent
 from segue.schemas.read.captions import Cue, escaped, voice, word_time
 from segue.schemas.read.damage import Damage
 from segue.schemas.read.markup import local_name, parse_xml
+from segue.schemas.read.source import unescaped
 from segue.schemas.read.stamps import programme_start
 from segue.schemas.times import parse_stamp
 from segue.schemas.words import WORDS_PER_SECOND
@@ -112,7 +112,7 @@ def _paragraphs(element: Any, origin: float) -> Iterator[tuple[float, float | No
 def _markup(element: Any, origin: float) -> Iterator[str]:
     for child in element:
         if isinstance(child, model.Text):
-            *named, text = re.sub(r"\s+", " ", html.unescape(child.get_text())).split(_NAME)
+            *named, text = re.sub(r"\s+", " ", unescaped(child.get_text())).split(_NAME)
             yield voice("".join(named)) + escaped(text)
         elif isinstance(child, model.Br):
             yield "\n"

@@ -10,7 +10,7 @@ from segue.schemas.decode import parse_json
 from segue.schemas.errors import BadEvent
 from segue.schemas.inputs import InputEvent
 from segue.schemas.read.labels import Names, split_speaker, without_dash
-from segue.schemas.read.source import printable
+from segue.schemas.read.source import printable, unescaped
 from segue.schemas.read.stamps import CLOCK
 from segue.schemas.read.turns import Turns
 from segue.schemas.times import full_stamp, parse_stamp
@@ -186,4 +186,4 @@ def _voice_and_text(line: str) -> tuple[str | None, str]:
 
 
 def _plain(line: str) -> str:
-    return " ".join(printable(html.unescape(_TAG.sub("", line))).split())
+    return " ".join(unescaped(_TAG.sub("", line)).split())

@@ -10,6 +10,7 @@ from typing import Any
 from lxml import etree, html
 
 from segue.schemas.errors import BadEvent
+from segue.schemas.read.source import printable
 
 _FURNITURE = ("head", "script", "style", "nav", "header", "footer", "aside", "form", "svg", "noscript", "h1")
 _WRAPPERS = ("ins", "moveTo", "sdt", "sdtContent", "smartTag")
@@ -80,5 +81,6 @@ def html_text(markup: str) -> str:
         if element.tag in ("cite", "time"):
             edge = " "
         opening = "\n# " if element.tag in ("h2", "h3") else "\n" if element.tag == "cite" else edge
-        element.text, element.tail = opening + text, (edge if not tail.startswith(":") else "") + tail
+        element.text = printable(opening + text.replace("\f", " "))
+        element.tail = printable(("" if tail.startswith(":") else edge) + tail)
     return str(page.text_content())

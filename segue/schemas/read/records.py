@@ -1,6 +1,5 @@
 """Speech under other tools' names for its fields: a table's rows, or JSON with a `start_time`, say."""
 
-import html
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -13,7 +12,7 @@ from segue.schemas.inputs import InputEvent
 from segue.schemas.read.damage import Damage
 from segue.schemas.read.fields import fields_of, is_final, is_time, read_record
 from segue.schemas.read.labels import Names
-from segue.schemas.read.source import printable
+from segue.schemas.read.source import unescaped
 from segue.schemas.read.stamps import parse_time, programme_start
 from segue.schemas.read.turns import Turns, fit_between_stamps, lead_up_to_first_stamp
 
@@ -144,7 +143,7 @@ def record_events(
     )
     origin = programme_start(min(starts)) if starts and timecode else 0.0
     named = any(record.speaker is not None for record in records)
-    texts = [" ".join(printable(html.unescape(record.text)).split()) for record in records]
+    texts = [" ".join(unescaped(record.text).split()) for record in records]
     names = Names()
     names.learn(() if named else texts)
     turns = Turns(stream, names)

@@ -2,6 +2,7 @@
 
 import codecs
 import gzip
+import html
 import re
 import select
 import time
@@ -25,12 +26,19 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 # A terminal's escape sequences, control characters, and marks that only steer the direction of writing.
 _UNPRINTED = re.compile(
     r"\x1b\[[\d;?]{0,40}[A-Za-z]|\x1b\][^\x07\x1b\n]{0,400}(?:\x07|\x1b\\)"
-    r"|[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b\u200e\u200f\u202a-\u202e\u2066-\u2069\ufeff]"
+    r"|[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b\u200e\u200f\u202a-\u202e\u2066-\u2069\ufeff\ufffe\uffff]"
 )
+# No character has so long a number, and Python refuses to read a far longer one.
+_NO_CHARACTER = re.compile(r"&#\d{12,};?")
 
 
 def printable(text: str) -> str:
     return _UNPRINTED.sub("", text)
+
+
+def unescaped(text: str) -> str:
+    """Text with its HTML entities read, and with nothing unprintable that one may have stood for."""
+    return printable(html.unescape(_NO_CHARACTER.sub("", text)))
 
 
 class Source:

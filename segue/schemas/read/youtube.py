@@ -1,6 +1,5 @@
 """YouTube's own caption formats, as cues: json3, and the XML of srv1, srv2 and srv3."""
 
-import html
 from collections.abc import Iterable
 from typing import Annotated, Any
 
@@ -9,6 +8,7 @@ import msgspec
 from segue.schemas.errors import BadEvent
 from segue.schemas.read.captions import Cue, escaped, word_time
 from segue.schemas.read.damage import Damage
+from segue.schemas.read.source import unescaped
 
 _Milliseconds = Annotated[float, msgspec.Meta(ge=0, le=3e11)]
 
@@ -51,7 +51,7 @@ def srv_cues(text: str, damage: Damage) -> list[Cue]:
             element.get("t") or f"{element.get('start')}e3",
             element.get("d") or f"{element.get('dur', 0)}e3",
         ]
-        pieces = [piece | {"utf8": html.unescape(piece["utf8"])} for piece in pieces]
+        pieces = [piece | {"utf8": unescaped(piece["utf8"])} for piece in pieces]
         if "t" in element.attrib or "start" in element.attrib:
             events.append({"tStartMs": span[0], "dDurationMs": span[1], "segs": pieces})
     return _cues(events)
