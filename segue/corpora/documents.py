@@ -1,4 +1,4 @@
-"""Labelled transcripts, laid out as `<corpus>/<split>/<id>.jsonl[.gz]`."""
+"""Labelled transcripts, laid out as `<corpus>/<split>/<id>.jsonl[.gz]` or beside their chapter files."""
 
 import gzip
 from collections.abc import Iterator
@@ -8,6 +8,7 @@ from typing import TypeVar
 
 import msgspec
 
+from segue.corpora import published
 from segue.schemas import BadEvent, End, InputEvent, Utterance
 from segue.schemas.inputs import Profile, Seconds
 from segue.schemas.words import split_words
@@ -15,7 +16,7 @@ from segue.schemas.words import split_words
 Record = TypeVar("Record")
 
 # The kind of speech in each public corpus, and its language. They choose the profile and nothing else.
-KNOWN_CORPORA: dict[str, tuple[Profile, str]] = {
+KNOWN_CORPORA: dict[str, tuple[Profile, str | None]] = {
     "ami": ("meeting", "en"),
     "ami_asr": ("meeting", "en"),
     "icsi": ("meeting", "en"),
@@ -27,6 +28,24 @@ KNOWN_CORPORA: dict[str, tuple[Profile, str]] = {
     "rfi_journal": ("news", "fr"),
     "syntax_podcast": ("podcast", "en"),
     "optech_podcast": ("podcast", "en"),
+    "open_shows": ("podcast", "en"),
+    "bitcoin_talks": ("podcast", "en"),
+    "president_pressers": ("podcast", "en"),
+    "ethereum_calls": ("meeting", "en"),
+    "tc39_plenary": ("meeting", "en"),
+    "bundestag": ("meeting", "de"),
+    "congreso_es": ("meeting", "es"),
+    "vcsum": ("meeting", "zh"),
+    "pensieri_it": ("podcast", "it"),
+    "techologie_fr": ("podcast", "fr"),
+    "cctv_news_zh": ("news", "zh"),
+    # These stand for a new user's show, so they get no option.
+    "long_interviews": ("auto", None),
+    "chat_shows": ("auto", None),
+    "solo_lectures": ("auto", None),
+    "hope_in_source": ("auto", None),
+    "coderefinery_lessons": ("auto", None),
+    "open_source_stories": ("auto", None),
 }
 
 
@@ -89,9 +108,27 @@ def read_records(path: Path, kind: type[Record]) -> Iterator[Record]:
 def read_split(corpus: Path, split: str) -> list[Document]:
     """Read `corpus/split`, or `corpus` itself if it holds the transcripts and has no splits."""
     folder = corpus / split if (corpus / split).is_dir() else corpus
-    paths = sorted(path for path in folder.glob("*") if path.name.lower().endswith((".jsonl", ".jsonl.gz")))
+    files = sorted(path for path in folder.glob("*") if path.is_file() and not path.name.startswith("."))
+    episodes = published.episodes(files)
+    # Beside episodes, a transcript with no chapter file is unlabelled, whatever its format.
+    paths = sorted(episodes) or [
+        path for path in files if path.name.lower().endswith((".jsonl", ".jsonl.gz"))
+    ]
     if not paths:
-        raise BadEvent(f"no .jsonl or .jsonl.gz transcripts in {corpus} or {corpus / split}")
+        raise BadEvent(
+            f"no labelled transcripts in {corpus} or {corpus / split}: put each one's chapters beside it, "
+            "as NAME.chapters.json, NAME.chapters.vtt or NAME.youtube.txt, or give .jsonl files with labels"
+        )
     known = KNOWN_CORPORA.get(corpus.name) or KNOWN_CORPORA.get(corpus.parent.name)
     profile, language = known or ("auto", None)
-    return [Document(path.name, list(read_records(path, Line)), profile, language) for path in paths]
+    return [Document(path.name, _lines(path, episodes.get(path)), profile, language) for path in paths]
+
+
+def _lines(path: Path, chapters: Path | None) -> list[Line]:
+    if chapters is None:
+        return list(read_records(path, Line))
+    said, titles = published.read_episode(path, chapters)
+    return [
+        Line(line.text, line.speaker, line.start, line.end, number in titles, title=titles.get(number))
+        for number, line in enumerate(said)
+    ]
