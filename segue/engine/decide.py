@@ -1,5 +1,6 @@
 """Decide: which rated gaps become boundaries. The engine and the tuning of a model both call `cuts`."""
 
+import math
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
@@ -11,6 +12,16 @@ from segue.engine.transcript.units import Unit
 
 Reason = Literal["topic", "break", "longest"]
 
+# Shows differ in how plainly they mark a change, so a stream's threshold leans: it rises by a step at each
+# boundary, and falls by one in each usual chapter's time. The steps are in logits.
+LEAN_STEP = 0.12
+# A show that marks one change plainly marks the next so too: a sure boundary adds this share of its logit.
+SURE_SHARE = 0.3
+PACED_STEP = 0.45
+PACED_LEAN = (-2.5, 6.0)
+# Long chapters pull the mean length above the usual one.
+MEAN_OVER_USUAL = 1.15
+
 
 class Course(Struct, frozen=True, gc=False, omit_defaults=True):
     """What the decider carries from one gap to the next. It is stored, so a new field needs a default."""
@@ -19,6 +30,8 @@ class Course(Struct, frozen=True, gc=False, omit_defaults=True):
     """The number of the open chapter."""
     time: float = 0.0
     """When that chapter began."""
+    lean: float = 0.0
+    """How far the threshold had moved by then."""
 
 
 class Gaps(NamedTuple):
@@ -38,13 +51,48 @@ class Cut(NamedTuple):
     confidence: float
 
 
+class _Bar:
+    """The confidence that a boundary needs."""
+
+    def __init__(self, tuning: Tuning, options: Options) -> None:
+        self.tuning = tuning
+        self._threshold = tuning.threshold if options.threshold is None else options.threshold
+        self._start, self._step, self._seconds, self._limits = 0.0, 0.0, 1.0, (0.0, 0.0)
+        self._sure_share = SURE_SHARE if options.pace is None else 0.0
+        if options.pace is not None:
+            self._step, self._seconds, self._limits = PACED_STEP, options.pace * MEAN_OVER_USUAL, PACED_LEAN
+            if options.threshold is None and tuning.usual:
+                self._start = 0.7 * math.log(self._seconds / tuning.usual)
+        elif options.threshold is None and tuning.usual:
+            self._step, self._seconds, self._limits = LEAN_STEP, tuning.usual, (-tuning.give, tuning.firm)
+        self.lowest = self._leaning(self._limits[0])
+
+    def height(self, course: Course, time: float) -> float:
+        return self._leaning(self._lean(course, time))
+
+    def after_cut(self, course: Course, time: float, confidence: float) -> Course:
+        sureness = math.log(confidence / (1.001 - confidence)) if confidence > 0.5 else 0.0
+        lean = min(self._lean(course, time) + self._step + self._sure_share * sureness, self._limits[1])
+        return Course(course.index + 1, time, lean - self._start)
+
+    def _lean(self, course: Course, time: float) -> float:
+        lean = self._start + course.lean - self._step * (time - course.time) / self._seconds
+        return min(max(lean, self._limits[0]), self._limits[1])
+
+    def _leaning(self, lean: float) -> float:
+        odds = self._threshold * math.exp(lean)
+        return odds / (odds + 1 - self._threshold) if lean else self._threshold
+
+
 def cuts(gaps: Gaps, course: Course, options: Options) -> tuple[list[Cut], Course]:
     """The boundaries among some gaps, and the course after them. How gaps are batched makes no difference."""
-    units, found = gaps.units, []
+    units, found, bar = gaps.units, [], None
     for row, (confidence, tuning) in enumerate(zip(gaps.head.confidence.tolist(), gaps.tunings, strict=True)):
         gap = gaps.first + row
         unit = units[gap]
-        passes = confidence >= (tuning.threshold if options.threshold is None else options.threshold)
+        if bar is None or tuning != bar.tuning:
+            bar = _Bar(tuning, options)
+        passes = confidence >= bar.lowest and confidence >= bar.height(course, unit.time)
         reason: Reason | None = None
         if not unit.offset:
             course = Course(0, unit.time)
@@ -55,7 +103,7 @@ def cuts(gaps: Gaps, course: Course, options: Options) -> tuple[list[Cut], Cours
             reason = _reason(view, passes, gaps.head.ahead[row], course, tuning, options)
         if reason is not None:
             found.append(Cut(gap, reason, confidence))
-            course = Course(course.index + 1, unit.time)
+            course = bar.after_cut(course, unit.time, confidence if reason == "topic" else 0.0)
     return found, course
 
 
@@ -66,14 +114,16 @@ def _reason(
     unit = view[0]
     age = unit.time - course.time
     longest = options.longest
+    least, reach = tuning.shortest, tuning.reach
+    if options.pace is not None:
+        least, reach = min(max(least, options.pace / 10), options.pace / 3), min(reach, options.pace / 3)
     # Unless the user says otherwise, a greeting may be as short as it likes.
-    usual = tuning.shortest if course.index else 0.0
-    shortest = usual if options.shortest is None else options.shortest
+    shortest = (least if course.index else 0.0) if options.shortest is None else options.shortest
     if longest is not None:
         shortest = min(shortest, longest / 2 if options.shortest is None else longest)
     if age < shortest and not (longest is not None and age >= longest):
         return None
-    if passes and _is_best(view, ahead, unit.time + tuning.reach, unit.time + shortest):
+    if passes and _is_best(view, ahead, unit.time + reach, unit.time + shortest):
         return "topic"
     if longest is not None and age >= longest / 2:
         limit = course.time + longest

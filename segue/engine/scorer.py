@@ -91,6 +91,11 @@ class Tuning(NamedTuple):
     """A gap gives way to a better one that follows within this many seconds."""
     shortest: float
     """Seconds between two boundaries, at least."""
+    usual: float | None = None
+    """The length of a chapter, in seconds, that the threshold is meant for."""
+    give: float = 0.0
+    firm: float = 0.0
+    """How far, in logits, the threshold may fall where chapters run longer, and rise where shorter."""
 
 
 class Scorer(Protocol[State]):

@@ -19,3 +19,9 @@ def unit_length(vectors: Floats) -> Floats:
 def sigmoid(values: Floats) -> Floats:
     """It takes infinities too, with no warning."""
     return (0.5 + 0.5 * np.tanh(values / 2)).astype(np.float32, copy=False)
+
+
+def logit(chances: Floats) -> Floats:
+    """The inverse of `sigmoid`, but finite at 0 and 1."""
+    found: Floats = np.log((chances + 1e-6) / (1 - chances + 1e-6))
+    return found
