@@ -14,13 +14,14 @@ from segue.corpora.articles import read_labelled
 from segue.corpora.documents import KNOWN_CORPORA, Document
 from segue.corpora.feeds import FEEDS
 from segue.engine import Options
-from segue.evaluation import report
+from segue.evaluation import live_features, report
 from segue.evaluation.baselines import BASELINES
 from segue.evaluation.live import Result, options_for, run_live
 from segue.evaluation.metrics import tally
 from segue.schemas import InputEvent
 
 DELAYS = (5, 10, 20, 40, 80)
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 Run = tuple[str, Options, Callable[[Document], list[InputEvent]]]
 
@@ -47,6 +48,15 @@ Run = tuple[str, Options, Callable[[Document], list[InputEvent]]]
 )
 @click.option("--calibration", is_flag=True, help="Show how often each band of confidence is right.")
 @click.option("--titles", is_flag=True, help="Measure titles against the corpus's.")
+@click.option("--hints", is_flag=True, help="Measure how many boundaries are hinted early.")
+@click.option("--agendas", is_flag=True, help="Measure the following of agendas made from the titles.")
+@click.option("--sections", is_flag=True, help="Measure sections against sub-topics.")
+@click.option(
+    "--returns", type=_FILE, metavar="LABELS", help="Measure returns to a story against these labels."
+)
+@click.option(
+    "--day", type=_FILE, metavar="ARTICLES", help="With --returns: play a day of these articles first."
+)
 @click.option("--json", "as_json", is_flag=True, help="Print the rows as JSON Lines.")
 @engine_options(offline=True)
 def evaluate(
@@ -59,6 +69,11 @@ def evaluate(
     delay_curve: Path | None,
     calibration: bool,
     titles: bool,
+    hints: bool,
+    agendas: bool,
+    sections: bool,
+    returns: Path | None,
+    day: Path | None,
     as_json: bool,
     options: Options,
 ) -> None:
@@ -71,7 +86,7 @@ def evaluate(
     profile_given = click.get_current_context().get_parameter_source("profile") is not ParameterSource.DEFAULT
     rows: list[report.Row] = []
     main_results: list[Result] = []
-    appendices = []
+    appendices, corpora = [], []
     for path in tqdm(list(_corpora(paths, split)), "evaluating", unit="corpus", disable=None, leave=False):
         name = path.resolve().name.partition(".")[0]
         documents = read_labelled(path, split)[:limit]
@@ -79,6 +94,7 @@ def evaluate(
             documents = [replace(document, profile=options.profile) for document in documents]
         own = options_for(documents[0], options)
         own = replace(own, profile=options.profile) if profile_given else own
+        corpora.append((name, documents, own))
         for number, (run, settings, feed) in enumerate(_runs(own, feeds, delay_curve is not None)):
             results = run_live(documents, settings, feed)
             rows.append(report.live_row(name, run, results))
@@ -91,6 +107,14 @@ def evaluate(
             from segue.evaluation.titles import report as title_report
 
             appendices.append(f"Titles of {name}\n\n{title_report(documents)}")
+    wanted = {
+        live_features.hints_table: hints,
+        live_features.agendas_table: agendas,
+        live_features.sections_table: sections,
+    }
+    appendices += [table(corpora) for table, asked in wanted.items() if asked]
+    if returns:
+        appendices.append(live_features.returns_table(corpora, returns, day))
     if calibration:
         appendices.append(report.calibration_table(main_results, options.granularity == "fine"))
     if delay_curve:

@@ -26,7 +26,7 @@ _PUBLISHED = {
     "smin": (".24 / .32 / .69", ".25 / .32 / .66", ".26 / .34 / .66"),
     "fsig": (".21 / .26 / .79", ".24 / .28 / .78", ".26 / .34 / .64"),
 }
-_PAPER = "Paper: Pk / WD / F1"
+_PAPER = "Pk / WD / F1"
 
 
 def articles(settings: Settings) -> str:

@@ -46,14 +46,19 @@ class Entry(NamedTuple):
 
 
 def table(title: str, published: str, entries: Sequence[Entry]) -> str:
-    """Our figures have 95% bootstrap intervals over documents. `published` heads the paper's column."""
+    """Our figures have 95% bootstrap intervals. `published` names the paper's, as `Pk / WD`."""
+    theirs = [f"Paper's {name}" for name in published.split(" / ") if name]
     rows = [
-        [entry.data, entry.method, len(entry.tallies), *_figures(entry.tallies), entry.published]
+        [
+            entry.data,
+            entry.method,
+            len(entry.tallies),
+            *_figures(entry.tallies),
+            *(entry.published.split(" / ") + [""] * len(theirs))[: len(theirs)],
+        ]
         for entry in entries
     ]
-    header = ["Data", "Method", "Documents", "Pk", "WD", "F1", "Count ratio", "No-boundary Pk", published]
-    if not published:
-        header, rows = header[:-1], [row[:-1] for row in rows]
+    header = ["Data", "Method", "Documents", "Pk", "WD", "F1", "Count ratio", "No-boundary Pk", *theirs]
     return f"### {title}\n\n{markdown(header, rows)}\n"
 
 

@@ -46,7 +46,7 @@ _PUBLISHED = {
     "mean": _M3SEG,
     "sentence": (".267 / .303", ".197 / .221"),
 }
-_PAPER = "Paper: Pk / WD"
+_PAPER = "Pk / WD"
 
 
 def main(settings: Settings) -> str:
