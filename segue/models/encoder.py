@@ -22,7 +22,7 @@ MULTILINGUAL_MINILM = (
 MAX_TOKENS = 126
 # Few enough that a layer's activations stay in the CPU's own cache.
 TOKENS_PER_PASS = 512
-# "yeah" and its like are a third of a meeting's utterances, and a correction has a stream's buffer read again.
+# "yeah" and its like are a third of a meeting's utterances, and a correction has a buffer read again.
 REMEMBERED_TEXTS = 20_000
 
 Tokens = tuple[int, ...]

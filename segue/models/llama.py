@@ -1,4 +1,4 @@
-"""The first layers of a Llama checkpoint as an int8 graph, which describes spans of a text."""
+"""The first layers of a Llama checkpoint as an int8 graph."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -9,11 +9,10 @@ from numpy.typing import NDArray
 from segue.models.quantise import Graph
 
 MOST_TOKENS = 256
-TAP_EVERY = 4
 
 
 def rotation(width: int) -> NDArray[np.float32]:
-    """An orthogonal matrix (the DCT-IV). It spreads a state's few huge values out, so that int8 holds them."""
+    """An orthogonal matrix (the DCT-IV). It spreads out a state's few huge values, for int8 to hold."""
     places = np.arange(width) + 0.5
     return (np.cos(np.outer(places, places) * np.pi / width) * (2 / width) ** 0.5).astype(np.float32)
 
@@ -30,15 +29,13 @@ class _Llama(Graph):
         self._cosines = self._cropped(np.hstack([np.cos(angles), np.cos(angles)]), 0)
         self._sines = self._cropped(np.hstack([-np.sin(angles), np.sin(angles)]), 0)
         self._causal = self._cropped(np.triu(np.full((MOST_TOKENS, MOST_TOKENS), -1e4), 1), 0, 1)
-        self._keys_of_spans = self.op("Transpose", self.op("Sign", "spans"))
 
     def normalise(self, states: str) -> str:
         """RMS normalisation, less its gain, which the next matrix takes up."""
         power = self.op("ReduceMean", self.op("Mul", states, states), axes=[1])
         return self.op("Div", states, self.op("Sqrt", self.op("Add", power, self._epsilon)))
 
-    def attend(self, states: str, layer: str) -> tuple[str, str]:
-        """The states after attention, and each head's attention from span to span."""
+    def attend(self, states: str, layer: str) -> str:
         quantised = self.quantise(self.normalise(states))
         queries, keys, values = (
             self.op(
@@ -56,8 +53,7 @@ class _Llama(Graph):
         scores = self.op("MatMul", queries, self.op("Transpose", self._placed(keys), perm=[0, 1, 3, 2]))
         shares = self.op("Softmax", self.op("Add", scores, self._causal))
         attended = self.op("Transpose", self.op("MatMul", shares, values), perm=[2, 0, 1, 3])
-        between = self.op("MatMul", "spans", self.op("MatMul", shares, self._keys_of_spans))
-        return self._write(self.op("Flatten", attended), f"{layer}.self_attn.o_proj", states), between
+        return self._write(self.op("Flatten", attended), f"{layer}.self_attn.o_proj", states)
 
     def feed_forward(self, states: str, layer: str) -> str:
         quantised = self.quantise(self.normalise(states))
@@ -91,25 +87,10 @@ class _Llama(Graph):
 
 
 def quantised_llama(config: Mapping[str, Any], weights: Mapping[str, NDArray[Any]], layers: int) -> bytes:
-    """A graph from `tokens`, rotated embeddings [length, width], and `spans`, weights [span, length].
-
-    It gives each span's mean state after every few layers, and each head's attention from span to span.
-    """
-    graph = _Llama(config, weights)
-    states, taps, attention = "tokens", [], []
+    """A graph from `tokens`, rotated embeddings [length, width], to the normalised states after `layers`."""
+    graph, states = _Llama(config, weights), "tokens"
     for number in range(layers):
-        states, between = graph.attend(states, f"model.layers.{number}")
-        states = graph.feed_forward(states, f"model.layers.{number}")
-        attention.append(between)
-        if (layers - 1 - number) % TAP_EVERY == 0:
-            taps.append(
-                graph.op("Unsqueeze", graph.op("MatMul", "spans", graph.normalise(states)), np.array([0]))
-            )
-    width = config["hidden_size"]
-    return graph.serialised(
-        {"tokens": ["length", width], "spans": ["span", "length"]},
-        {
-            graph.op("Concat", *taps, axis=0): [len(taps), "span", width],
-            graph.op("Concat", *attention, axis=0): ["group", "head", "span", "span"],
-        },
-    )
+        layer = f"model.layers.{number}"
+        states = graph.feed_forward(graph.attend(states, layer), layer)
+    axes = ["length", config["hidden_size"]]
+    return graph.serialised({"tokens": axes}, {graph.normalise(states): axes})

@@ -25,7 +25,7 @@ def converted(name: str, revision: str | None, layers: int | None = None) -> Pat
     """
     local = Path(name) / "model.safetensors"
     source = f"{local.resolve()} {local.stat().st_mtime_ns}" if local.is_file() else f"{name} {revision}"
-    source += "" if layers is None else f" {layers}"
+    source += "" if layers is None else f" {layers} layers"
 
     def build(draft: Path) -> None:
         files = [Path(name) / file for file in _SOURCE_FILES]

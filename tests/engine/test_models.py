@@ -1,3 +1,4 @@
+import os
 import shutil
 import subprocess
 import sys
@@ -7,6 +8,7 @@ import numpy as np
 import pytest
 import torch
 import transformers
+from platformdirs import user_cache_path
 
 from segue import Engine, Options
 from segue.models.encoder import MINILM, Encoder
@@ -70,3 +72,34 @@ def test_a_bad_model_folder_names_the_cause(tmp_path, spoil, cause):
     spoil(folder)
     with pytest.raises(BadModel, match=cause):
         Engine(Options(model=str(folder)))
+
+
+def test_a_run_with_cached_models_opens_no_connection_and_leaves_no_device_id(tmp_path):
+    Encoder(*MINILM)
+    transformers.AutoTokenizer.from_pretrained(MINILM[0])
+    transformers.AutoModel.from_pretrained(MINILM[0])
+    (tmp_path / "segue").symlink_to(user_cache_path("segue"))
+    script = f"""
+import sys
+sys.addaudithook(lambda event, what: event in ("socket.connect", "socket.getaddrinfo") and print(event, what))
+from segue import Engine, Utterance
+from segue.models.torch_encoder import Pretrained
+import faster_whisper.vad, huggingface_hub
+engine = Engine()
+assert engine.process([Utterance("hello there")]) + engine.finish()
+faster_whisper.vad.get_vad_model()
+Pretrained("{MINILM[0]}").embed(["hello there"])
+assert huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY
+"""
+    # This process has imported Segue, and so has the variables that the other must set for itself.
+    environment = {name: value for name, value in os.environ.items() if "TELEMETRY" not in name}
+    environment |= {
+        "HOME": str(tmp_path),
+        "XDG_CACHE_HOME": str(tmp_path),
+        "HF_HOME": huggingface_hub.constants.HF_HOME,
+    }
+    run = subprocess.run(
+        [sys.executable, "-c", script], env=environment, capture_output=True, text=True, check=True
+    )
+    assert run.stdout == ""
+    assert [path.name for path in tmp_path.iterdir()] == ["segue"]

@@ -10,15 +10,13 @@ import torch
 from click.testing import CliRunner
 
 from segue.cli import main
-from segue.methods.fused.features import CUE_SLOTS, LEAD_IN, PAST, SIGNALS
-from segue.methods.fused.reviewer import Reviewer
-from segue.models.encoder import MINILM, shared_encoder
+from segue.methods.fused.features import CUE_SLOTS, LEAD_IN, PAST
+from segue.models.encoder import MINILM
 from segue.models.folders import SHIPPED
 from segue.models.runtime import Network
 from segue.training.checkpoints import Checkpoint
 from segue.training.fused import fit
 from segue.training.fused.folder import read_networks
-from segue.training.fused.reviewer import CrossEncoder
 from tests.speech import STORIES, newscast
 
 RECIPE = f"""
@@ -84,15 +82,6 @@ def test_a_recipe_and_a_seed_give_one_model_even_if_interrupted(corpora, monkeyp
         assert (corpora / "whole" / name).read_bytes() == (corpora / "resumed" / name).read_bytes()
 
 
-def test_a_recipe_with_a_reviewer_gives_a_folder_that_serves(corpora):
-    recipe = RECIPE.replace("steps = 60", "steps = 30") + "review.news = { low = -9, high = 9, rivals = 2 }"
-    (corpora / "recipe.toml").write_text(recipe)
-    segue("train", corpora, "--recipe", corpora / "recipe.toml", "--out", corpora / "model")
-    assert (corpora / "model/reviewer.onnx").exists()
-    (row,) = figures(corpora / "bulletins", "--profile", "news", "--model", corpora / "model")
-    assert row["pk"] < row["floor"]
-
-
 def test_fine_tuning_learns_a_users_own_kind_of_boundary(tmp_path):
     def at_they(line):
         line.boundary = line.text.startswith("They")
@@ -148,7 +137,7 @@ def test_the_exported_networks_agree_with_torch(name):
     units = {
         "vectors": torch.randn(9, 5, model.reader.topic.in_features) * 0.05,
         "cues": torch.randint(500, (9, 5, CUE_SLOTS)),
-        "signals": torch.rand(9, 5, SIGNALS),
+        "signals": torch.rand(9, 5, model.reader.signals),
         "hidden": torch.rand(1, 5, model.reader.lstm.hidden_size),
         "cell": torch.rand(1, 5, model.reader.lstm.hidden_size),
     }
@@ -170,15 +159,3 @@ def test_the_exported_networks_agree_with_torch(name):
             )
             for got, wanted in zip(exported, expected, strict=True):
                 np.testing.assert_allclose(got, wanted.numpy(), atol=1e-3)
-
-
-def test_the_exported_reviewer_agrees_with_torch(tmp_path):
-    torch.manual_seed(0)
-    model, encoder = CrossEncoder(*MINILM).eval(), shared_encoder(*MINILM)
-    model.write(tmp_path)
-    pairs = [
-        (encoder.tokenizer.encode(story[0]).ids, encoder.tokenizer.encode(story[1]).ids[1:])
-        for story in STORIES
-    ]
-    reviewer = Reviewer(tmp_path, encoder)
-    assert [reviewer.logit(*pair) for pair in pairs] == pytest.approx(model(pairs).tolist(), abs=0.06)

@@ -2,8 +2,11 @@
 
 from typing import Annotated
 
+import numpy as np
 from msgspec import Meta, Struct
+from numpy.typing import NDArray
 
+from segue.engine.scorer import Floats, Tuning
 from segue.methods.fused.features import VIEW_LENGTHS
 from segue.models.folders import Header
 from segue.schemas.inputs import Granularity, Profile
@@ -25,6 +28,12 @@ class Setting(Struct, frozen=True):
     shortest: float = 10.0
     slope: float = 1.0
     bias: float = 0.0
+    usual: float | None = None
+    give: float = 0.0
+    firm: float = 0.0
+
+    def tuning(self) -> Tuning:
+        return Tuning(self.threshold, self.reach, self.shortest, self.usual, self.give, self.firm)
 
 
 class Review(Struct, frozen=True):
@@ -36,6 +45,18 @@ class Review(Struct, frozen=True):
     rivals: int
     """None of so many gaps ahead is rated higher."""
     weight: float = 0.35
+
+    def wanted(self, logits: Floats, ahead: Floats) -> NDArray[np.bool_]:
+        peaks: NDArray[np.bool_] = ahead[:, 0] >= ahead[:, : self.rivals + 1].max(axis=1)
+        return peaks & (logits > self.low) & (logits < self.high)
+
+
+class Pretrained(Struct, frozen=True):
+    """A causal language model, and how many of its layers are run."""
+
+    name: str
+    layers: int
+    revision: str | None = None
 
 
 class FusedConfig(Header, kw_only=True):
@@ -49,7 +70,11 @@ class FusedConfig(Header, kw_only=True):
     lookahead: Annotated[int, Meta(ge=1, le=VIEW_LENGTHS[-1])] = VIEW_LENGTHS[-1]
     screen: float | None = None
     """The judge skips gaps to which the reader gives a lower logit than this."""
+    centred: bool = False
+    """Units are seen against their stream's background. The first release's models do without."""
+    language_model: Pretrained | None = None
+    """The one that reviews. With none, a model that reviews holds a cross-encoder of its own."""
     review: dict[Profile, Review] = {}  # noqa: RUF012 - msgspec copies it.
     walls: dict[Profile, float] = {}  # noqa: RUF012 - msgspec copies it.
-    """In a wall of text any unit may open a sentence, and a change is blurred, so logits gain this much."""
+    """What logits gain in a wall of text, in a model that was not trained on any."""
     settings: dict[Profile, dict[Granularity, Setting]] = {}  # noqa: RUF012 - msgspec copies it.

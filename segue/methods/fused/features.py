@@ -3,6 +3,7 @@
 from array import array
 from collections.abc import Sequence
 from itertools import chain
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +15,8 @@ from segue.engine.transcript.voices import Voice
 from segue.schemas.inputs import Profile
 
 Indices = NDArray[np.int64]
+Counts = TypeVar("Counts", bound=Any)
+"""An array or a tensor."""
 
 PAST = 40
 """Units before a gap that the judge sees."""
@@ -26,11 +29,17 @@ CUE_SLOTS = 2 * MAX_UNIT_WORDS + 6
 PROFILES: tuple[Profile, ...] = ("news", "meeting", "podcast")
 
 OPENS, QUESTION, PAUSE, TURN = 2, 3, 4, 5
+VOICE = slice(6, 9)
 """Columns of `unit_facts`."""
 
 _NO_VOICE = Voice(False, 0, 0)
 _BUCKET_BITS = 18
 _MIX = np.uint64(0x9E3779B97F4A7C15)
+
+
+def mass(words: Counts, content: Counts) -> Counts:
+    """A unit's share in the vector of a span."""
+    return words * 0.15 + content  # type: ignore[no-any-return]
 
 
 def cue_hashes(words: NDArray[np.uint64]) -> NDArray[np.uint64]:

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
+from typing import Protocol
 
 import msgspec
 import numpy as np
@@ -17,6 +18,7 @@ from segue.engine.transcript.units import Unit
 from segue.engine.vectors import sigmoid, unit_length
 from segue.methods.adapter import AdapterState, Feed, adapt
 from segue.methods.fused import features
+from segue.methods.fused.background import BACKGROUND, against_background
 from segue.methods.fused.buffer import ROW, Table, in_wall, judge_inputs, quantised, runs
 from segue.methods.fused.config import (
     LOCAL_STEPS,
@@ -27,7 +29,6 @@ from segue.methods.fused.config import (
 )
 from segue.methods.fused.features import LEAD_IN, PAST, PROFILES, VIEW_LENGTHS, Indices
 from segue.methods.fused.frontend import Encoded, Frontend
-from segue.methods.fused.reviewer import Reviewer, pair
 from segue.models.runtime import Network
 from segue.schemas.inputs import Granularity, Profile
 
@@ -40,6 +41,13 @@ _ROLLING = np.dtype([("hidden", "<f4", STATE_WIDTH), ("cell", "<f4", STATE_WIDTH
 _PROFILE_INDEX = {"auto": -1} | {profile: index for index, profile in enumerate(PROFILES)}
 
 
+class Reviewer(Protocol):
+    """Reads the text around a gap that the judge is unsure of."""
+
+    def logit(self, units: Sequence[Unit], gap: int, horizon: int, judged: float) -> float:
+        """Its own logit for the gap, to which the judge gave `judged`."""
+
+
 @dataclass(slots=True)
 class FusedState:
     dropped: int = 0
@@ -47,11 +55,19 @@ class FusedState:
     rolling: bytes = bytes(_ROLLING.itemsize)
     rows: bytes = b""
     adapter: AdapterState | None = None
+    background: bytes = b""
+    pending: bytes = b""
+    """If the rows hold centred vectors: the plain ones, of the units whose gaps are not yet rated."""
 
 
 class FusedScorer:
     def __init__(
-        self, folder: Path, config: FusedConfig, frontend: Frontend, device: str = "cpu", adapts: bool = False
+        self,
+        folder: Path,
+        config: FusedConfig,
+        frontend: Frontend,
+        reviewer: Reviewer | None = None,
+        adapts: bool = False,
     ) -> None:
         self.fingerprint = f"fused {config.weights} {adapts}"
         self._adapts = adapts
@@ -61,13 +77,16 @@ class FusedScorer:
         self._frontend = frontend
         self._cue_ids = features.CueIndex(np.load(folder / "cues.npy"))
         self._reader = Network(folder / "reader.onnx")
+        self._projector = Network(folder / "projector.onnx") if config.centred else None
         self._judge = Network(folder / "judge.onnx")
-        self._settings = config.settings
+        self._tunings = {
+            (profile, level): setting.tuning()
+            for profile, by_level in config.settings.items()
+            for level, setting in by_level.items()
+        }
         self._wall_logits = np.array([config.walls.get(profile, 0) for profile in PROFILES], np.float32)
         self._review = config.review
-        self._reviewer = (
-            Reviewer(folder, frontend.encoder, device) if config.review and frontend.encoder else None
-        )
+        self._reviewer = reviewer
         self._calibration = np.array(
             [
                 [(setting.slope, setting.bias) for setting in (by_level["normal"], by_level["fine"])]
@@ -76,19 +95,23 @@ class FusedScorer:
         )
 
     def tuning(self, profile: Profile, granularity: Granularity) -> Tuning:
-        setting = self._settings["meeting" if profile == "auto" else profile][granularity]
-        return Tuning(setting.threshold, setting.reach, setting.shortest)
+        return self._tunings["meeting" if profile == "auto" else profile, granularity]
 
     def new_state(self) -> FusedState:
-        return FusedState(adapter=AdapterState.new(TOPIC_WIDTH) if self._adapts else None)
+        return FusedState(
+            adapter=AdapterState.new(TOPIC_WIDTH) if self._adapts else None,
+            background=bytes(BACKGROUND.itemsize if self._projector else 0),
+        )
 
     def dump(self, state: FusedState) -> bytes:
         adapter = state.adapter and state.adapter.dump()
-        return msgspec.msgpack.encode((state.dropped, state.rolling, state.rows, adapter))
+        return msgspec.msgpack.encode(
+            (state.dropped, state.rolling, state.rows, adapter, state.background, state.pending)
+        )
 
     def load(self, data: bytes) -> FusedState:
-        dropped, rolling, rows, adapter = msgspec.msgpack.decode(data)
-        return FusedState(dropped, rolling, rows, AdapterState.load(adapter) if adapter else None)
+        dropped, rolling, rows, adapter, *rest = msgspec.msgpack.decode(data)
+        return FusedState(dropped, rolling, rows, AdapterState.load(adapter) if adapter else None, *rest)
 
     def rate(self, jobs: Sequence[Job[FusedState]]) -> Ratings:
         encoded = self._frontend.encode(list(chain.from_iterable(job.units for job in jobs)))
@@ -109,15 +132,7 @@ class FusedScorer:
         )
 
     def embed(self, units: Sequence[Unit]) -> Vectors:
-        vectors, at_rest = self._frontend.encode(units).vectors, np.zeros((1, 1, STATE_WIDTH), np.float32)
-        topics, *_ = self._reader(
-            vectors=vectors[:, None],
-            cues=np.zeros((len(units), 1, features.CUE_SLOTS), np.int64),
-            signals=np.zeros((len(units), 1, features.SIGNALS), np.float32),
-            hidden=at_rest,
-            cell=at_rest,
-        )
-        return quantised(topics[:, 0], TOPIC_STEPS)
+        return quantised(self._frontend.encode(units).vectors, TOPIC_STEPS)
 
     def _rate(
         self, jobs: Sequence[Job[FusedState]], encoded: Encoded
@@ -143,6 +158,7 @@ class FusedScorer:
         ends = (kept + new).cumsum()
         firsts = ends - kept - new
 
+        plain = b""
         if len(facts):
             rows = runs(firsts + kept, new)
             table["keys"][rows] = keys
@@ -154,7 +170,9 @@ class FusedScorer:
                 facts[in_wall(table, firsts.repeat(new), rows), features.OPENS] = 1
             table["content"][rows] = np.count_nonzero(keys, axis=1)
             signals = features.signals(facts, keys, distances, profiles.repeat(new))
-            self._read(jobs, new, table, rows, vectors, self._cue_ids(cues), signals)
+            topics = self._projector(vectors=vectors)[0] if self._projector else None
+            self._read(jobs, new, table, rows, vectors, topics, self._cue_ids(cues), signals)
+            plain = b"" if topics is None else quantised(topics, TOPIC_STEPS).tobytes()
 
         row_of_unit_zero = firsts - dropped
         gaps = runs(row_of_unit_zero + first_gaps, due)
@@ -175,11 +193,10 @@ class FusedScorer:
         spans = zip((row_of_unit_zero + needed_from).tolist(), ends.tolist(), strict=True)
         for job, unit, (first, end) in zip(jobs, needed_from.tolist(), spans, strict=True):
             job.state.dropped, job.state.rows = unit, table[first:end].tobytes()
-        topics, pending = (
-            table["topic"],
-            zip((row_of_unit_zero + first_gaps).tolist(), ends.tolist(), strict=True),
-        )
-        return confidence, ahead, profiles, [topics[first:end] for first, end in pending]
+        if self._projector:
+            return confidence, ahead, profiles, _plain_topics(jobs, plain, dropped + kept + new - first_gaps)
+        pending = zip((row_of_unit_zero + first_gaps).tolist(), ends.tolist(), strict=True)
+        return confidence, ahead, profiles, [table["topic"][first:end] for first, end in pending]
 
     def _read(
         self,
@@ -188,11 +205,13 @@ class FusedScorer:
         table: Table,
         rows: Indices,
         vectors: Floats,
+        topics: Floats | None,
         cues: Indices,
         signals: Floats,
     ) -> None:
         """Fill the new rows. Streams with equally many new units step through the LSTM together."""
         rolling = np.frombuffer(bytearray().join(job.state.rolling for job in jobs), _ROLLING)
+        backgrounds = np.frombuffer(bytearray().join(job.state.background for job in jobs), BACKGROUND)
         starts = new.cumsum() - new
         for count in set(new.tolist()) - {0}:
             (group,) = (new == count).nonzero()
@@ -200,10 +219,17 @@ class FusedScorer:
             steps = max(1, UNITS_PER_PASS // len(group))
             for first in range(0, count, steps):
                 units = np.arange(first, min(count, first + steps))[:, None] + starts[group]
-                topic, local, screen, profile, hidden, cell = self._reader(
-                    vectors=vectors[units], cues=cues[units], signals=signals[units], hidden=hidden, cell=cell
+                filled, seen = rows[units], signals[units]
+                if topics is not None:
+                    own = backgrounds[group]
+                    mass = features.mass(table["words"][filled].astype(np.float32), table["content"][filled])
+                    topic, fits = against_background(topics[units], mass, own)
+                    backgrounds[group], seen = own, np.concatenate([seen, fits], axis=2)
+                *projected, local, screen, profile, hidden, cell = self._reader(
+                    vectors=vectors[units], cues=cues[units], signals=seen, hidden=hidden, cell=cell
                 )
-                filled = rows[units]
+                if topics is None:
+                    (topic,) = projected
                 table["topic"][filled] = quantised(topic, TOPIC_STEPS)
                 table["local"][filled] = quantised(local, LOCAL_STEPS)
                 table["screen"][filled] = screen
@@ -213,6 +239,8 @@ class FusedScorer:
             _adapt(jobs, table, rows, new)
         for job, state in zip(jobs, rolling, strict=True):
             job.state.rolling = state.tobytes()
+        for job, state in zip(jobs, backgrounds, strict=False):
+            job.state.background = state.tobytes()
 
     def _rate_gaps(
         self, table: Table, firsts: Indices, gaps: Indices, horizons: Indices
@@ -254,18 +282,27 @@ class FusedScorer:
         """Move the logits of doubtful peaks towards the reviewer's."""
         ends = due.cumsum()
         for profile, review in self._review.items():
-            doubtful = (profiles == _PROFILE_INDEX[profile]) & (logits > review.low) & (logits < review.high)
-            for row in np.flatnonzero(doubtful & (ahead[:, 0] >= ahead[:, : review.rivals + 1].max(axis=1))):
+            for row in np.flatnonzero((profiles == _PROFILE_INDEX[profile]) & review.wanted(logits, ahead)):
                 owner = int(ends.searchsorted(row, side="right"))
                 job, place = jobs[owner], row - ends[owner] + due[owner]
                 gap, horizon = (
                     job.first_gap + place - job.buffer_start,
                     job.horizons[place] - job.buffer_start,
                 )
-                second = reviewer.logit(
-                    *pair(self._frontend.lexicon, reviewer.markers, job.buffer, gap, horizon)
-                )
+                second = reviewer.logit(job.buffer, gap, horizon, float(logits[row]))
                 logits[row] += review.weight * (second - logits[row])
+
+
+def _plain_topics(jobs: Sequence[Job[FusedState]], new: bytes, counts: Indices) -> list[Vectors]:
+    """The plain topic vectors of each job's last `counts` units. Its state keeps those of gaps to come."""
+    found, end = [], 0
+    for job, count in zip(jobs, counts.tolist(), strict=True):
+        first, end = end, end + len(job.units) * TOPIC_WIDTH
+        topics = job.state.pending + new[first:end]
+        topics = topics[len(topics) - count * TOPIC_WIDTH :]
+        job.state.pending = topics[len(job.horizons) * TOPIC_WIDTH :]
+        found.append(np.frombuffer(topics, np.int8).reshape(-1, TOPIC_WIDTH))
+    return found
 
 
 def _adapt(jobs: Sequence[Job[FusedState]], table: Table, rows: Indices, new: Indices) -> None:

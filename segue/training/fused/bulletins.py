@@ -13,6 +13,7 @@ import msgspec
 
 from segue.corpora.documents import Document, Line
 from segue.schemas import BadOptions
+from segue.schemas.words import split_words
 
 Article = Sequence[str]
 
@@ -193,7 +194,7 @@ def spliced_talk(documents: Sequence[Document], name: str, rng: random.Random) -
         budget = rng.choice([80, 150, 250, 500])
         for number, line in enumerate(document.lines[edges[topic] : edges[topic + 1]]):
             lines.append(Line(line.text, line.speaker, boundary=number == 0, sub_boundary=number == 0))
-            budget -= line.text.count(" ") + 1
+            budget -= len(split_words(line.text))
             if budget < 0:
                 break
     return Document(name, _captioned(lines) if rng.random() < 0.4 else lines, "news", documents[0].language)

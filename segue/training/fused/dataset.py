@@ -25,12 +25,14 @@ NEAR_WORDS = {"news": 12, "meeting": 50, "podcast": 50, "auto": 50}
 # Gaps far from any boundary are much alike, so few are drawn and each weighs more.
 QUIET_GAP_SHARE = 0.07
 BOUNDARY_GAP_SHARE = 0.6
-OTHER_DELAYS = (5.0, 10.0, 20.0, 40.0, 80.0, np.inf)
+OTHER_DELAYS = (5.0, 8.0, 10.0, 20.0, 40.0, 80.0, np.inf)
+DOCUMENTS_OF_A_CORPUS = 4
 
 
 class Batch(NamedTuple):
     rows: Indices
     """[time, stream]: rows of the dataset, with -1 past a transcript's end."""
+    transcripts: Indices
     signals: Floats
     profiles: Indices
     firsts: Indices
@@ -57,17 +59,30 @@ def _teaches_cues(source: Source, sources: Sequence[Source]) -> bool:
     return not source.made_up or all(other.made_up for other in sources if other.language == source.language)
 
 
-def frequent_cues(sources: Sequence[Source], frontend: Frontend, least_documents: int) -> NDArray[np.uint64]:
-    """Presenters' phrases, and the cues found in many documents. The others tell subjects, not changes."""
-    documents = []
+def frequent_cues(
+    sources: Sequence[Source], frontend: Frontend, least_documents: int, least_corpora: int
+) -> tuple[NDArray[np.uint64], NDArray[np.bool_]]:
+    """Presenters' phrases and the cues of many documents; and which of them are common to many corpora.
+
+    Rarer cues tell subjects, not changes.
+    """
+    by_source = []
     for source in (source for source in sources if _teaches_cues(source, sources)):
         parts = [transcript.units for transcript in source.transcripts]
         if source.made_up:
             units = list({unit.text: unit for part in parts for unit in part}.values())
             parts = [units[first : first + 100] for first in range(0, len(units), 100)]
-        documents += [_cues_of(part, frontend) for part in parts]
-    cues, counts = np.unique(np.concatenate(documents), return_counts=True)
-    return np.union1d(_presenters_cues(sources, frontend), cues[counts >= least_documents])
+        by_source.append(np.concatenate([_cues_of(part, frontend) for part in parts]))
+    presenters = _presenters_cues(sources, frontend)
+    known = np.union1d(presenters, _recurring(np.concatenate(by_source), least_documents))
+    in_corpora = np.concatenate([_recurring(cues, DOCUMENTS_OF_A_CORPUS) for cues in by_source])
+    common = _recurring(in_corpora, min(least_corpora, len(by_source)))
+    return known, np.isin(known, np.union1d(presenters, common))
+
+
+def _recurring(cues: NDArray[np.uint64], least: int) -> NDArray[np.uint64]:
+    distinct, counts = np.unique(cues, return_counts=True)
+    return distinct[counts >= least]
 
 
 class Dataset:
@@ -102,6 +117,12 @@ class Dataset:
         self.words = self.facts[:, 0].copy()
         self.content = np.count_nonzero(self.keys, axis=1).astype(np.float32)
         self.times = np.array([(unit.time, unit.until) for unit in units])
+        self.means = np.stack(
+            [
+                self.vectors[first:end].mean(0, np.float32)
+                for first, end in zip(self.firsts, self.ends, strict=True)
+            ]
+        )
         self.labels = _padded([unit_labels(transcript) for transcript in self.transcripts])
         """[row, topic or sub-topic, at the gap or near it]"""
 
@@ -111,7 +132,8 @@ class Dataset:
         profiles, told = np.zeros((2, STREAMS_PER_BATCH), np.int64)
         facts = np.ones((*rows.shape, self.facts.shape[1]), np.float32)
         views = []
-        for stream, pick in enumerate(rng.choice(len(self.chances), STREAMS_PER_BATCH, p=self.chances)):
+        picks = rng.choice(len(self.chances), STREAMS_PER_BATCH, p=self.chances)
+        for stream, pick in enumerate(picks):
             first, end, profile = self.firsts[pick], self.ends[pick], self.transcripts[pick].document.profile
             start = int(
                 np.clip(rng.integers(first - 64, end - 48), first, max(first, end - UNITS_PER_STREAM))
@@ -130,6 +152,9 @@ class Dataset:
                 )
             if rng.random() < (0.6 if profile == "news" else 0.25):
                 seen[:, features.TURN] = -1
+            elif rng.random() < 0.15:
+                # Captions mark each turn, but name no one.
+                seen[:, features.VOICE] = 0, 0.005, -1
             if rng.random() < 0.3:
                 seen[:, features.QUESTION] = 0
             facts[: len(own), stream] = seen
@@ -169,6 +194,7 @@ class Dataset:
         firsts, gaps, horizons, places, weights = map(np.concatenate, zip(*views, strict=True))
         return Batch(
             rows,
+            picks,
             signals.reshape(*rows.shape, -1),
             profiles,
             firsts,

@@ -9,16 +9,19 @@ from torch import Tensor
 from torch.nn import functional
 from tqdm import tqdm
 
+from segue.engine.scorer import Floats
 from segue.methods.fused import features
+from segue.methods.fused.background import BACKGROUND, against_background
 from segue.methods.fused.buffer import quantised
-from segue.methods.fused.config import LOCAL_STEPS, TOPIC_STEPS
-from segue.methods.fused.features import LEAD_IN, PAST
+from segue.methods.fused.config import LOCAL_STEPS, TOPIC_STEPS, TOPIC_WIDTH
+from segue.methods.fused.features import LEAD_IN, PAST, SIGNALS
 from segue.training.checkpoints import Checkpoint
 from segue.training.fused.dataset import STREAMS_PER_BATCH, Batch, Dataset
 from segue.training.fused.networks import Fused
 from segue.training.fused.recipe import Recipe
 
 CHECKPOINT_EVERY = 250
+DISGUISED_SHARE = 0.5
 # Padding does not change a rating, so training pads to fewer lengths than serving, in fewer passes.
 TRAINING_LENGTHS = (8, 16, 32)
 
@@ -26,13 +29,15 @@ TRAINING_LENGTHS = (8, 16, 32)
 def fit(
     model: Fused,
     dataset: Dataset,
+    common_cues: NDArray[np.bool_],
     recipe: Recipe,
     seed: int,
     checkpoint: Checkpoint | None = None,
     device: str = "cpu",
 ) -> Fused:
     """Train, and return the running average of the weights, which generalises better than the last."""
-    topics = _topics(model, dataset)
+    topics, fits = _topics(model, dataset)
+    common = torch.from_numpy(common_cues)
     average = deepcopy(model.to(device))
     trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
     decays = {model.reader.cues.weight: recipe.cue_decay, model.reader.meaning.weight: recipe.meaning_decay}
@@ -51,7 +56,10 @@ def fit(
         for group in optimiser.param_groups:
             group["lr"] = recipe.learning_rate * min((step + 1) / 30, 1 - 0.8 * step / recipe.steps)
         optimiser.zero_grad()
-        torch.autograd.backward(_loss(model, dataset, topics, dataset.draw(rng), recipe, device))
+        batch = dataset.draw(rng)
+        batch = batch._replace(signals=np.concatenate([batch.signals, fits[batch.rows]], axis=2))
+        vectors, cues = _disguised(dataset, batch, common, recipe)
+        torch.autograd.backward(_loss(model, dataset, topics, batch, vectors.to(device), cues.to(device)))
         torch.nn.utils.clip_grad_norm_(trained, 1.0)
         optimiser.step()
         with torch.no_grad():
@@ -62,31 +70,45 @@ def fit(
     return average.cpu().eval()
 
 
-def _topics(model: Fused, dataset: Dataset) -> NDArray[np.int8]:
-    """Each unit's topic vector, as the buffer would hold it."""
-    with torch.no_grad():
-        parts = torch.split(torch.from_numpy(dataset.vectors), 20_000)
-        topics = np.concatenate(
-            [quantised(model.reader.project(part.float()).numpy(), TOPIC_STEPS) for part in parts]
-        )
-    topics[-1] = 0
-    return topics
+def _topics(model: Fused, dataset: Dataset) -> tuple[NDArray[np.int8], Floats]:
+    """Each unit's topic vector, as the buffer would hold it, and its signals of the stream's background."""
+    topics = np.zeros((len(dataset.words), TOPIC_WIDTH), np.int8)
+    fits = np.zeros((len(topics), model.reader.signals - SIGNALS), np.float32)
+    masses = features.mass(dataset.words, dataset.content)[:, None]
+    for first, end in zip(dataset.firsts, dataset.ends, strict=True):
+        with torch.no_grad():
+            own = model.reader.project(torch.from_numpy(dataset.vectors[first:end, None]).float()).numpy()
+        if model.reader.centred:
+            own, fits[first:end, None] = against_background(own, masses[first:end], np.zeros(1, BACKGROUND))
+        topics[first:end, None] = quantised(own, TOPIC_STEPS)
+    return topics, fits
+
+
+def _disguised(dataset: Dataset, batch: Batch, common_cues: Tensor, recipe: Recipe) -> tuple[Tensor, Tensor]:
+    """A batch's vectors and cues, many as from an unheard show: on another subject, with no catchphrases."""
+
+    def for_some(share: float) -> Tensor:
+        return torch.rand(STREAMS_PER_BATCH, 1) < share
+
+    others = torch.randint(len(dataset.means), (STREAMS_PER_BATCH,)).numpy()
+    moves = torch.from_numpy(dataset.means[others] - dataset.means[batch.transcripts]) * for_some(
+        DISGUISED_SHARE
+    )
+    cues = torch.from_numpy(dataset.cues[batch.rows])
+    dropped = 2 * recipe.cue_dropout * torch.rand(STREAMS_PER_BATCH, 1) + for_some(recipe.cueless_share)
+    kept = (torch.rand(cues.shape) >= dropped) & (common_cues[cues.abs()] | ~for_some(DISGUISED_SHARE))
+    return torch.from_numpy(dataset.vectors[batch.rows]).float() + moves, cues * kept
 
 
 def _loss(
-    model: Fused, dataset: Dataset, topics: NDArray[np.int8], batch: Batch, recipe: Recipe, device: str
+    model: Fused, dataset: Dataset, topics: NDArray[np.int8], batch: Batch, vectors: Tensor, cues: Tensor
 ) -> Tensor:
+    device = vectors.device
+
     def tensor(array: np.ndarray) -> Tensor:
         return torch.from_numpy(array).to(device).float()
 
-    cues = torch.from_numpy(dataset.cues[batch.rows]).to(device)
-    dropped = 2 * recipe.cue_dropout * torch.rand(STREAMS_PER_BATCH, 1) + (
-        torch.rand(STREAMS_PER_BATCH, 1) < recipe.cueless_share
-    )
-    cues = cues * (torch.rand(cues.shape) >= dropped).to(device)
-    local, guesses, _ = model.reader.step(
-        tensor(dataset.vectors[batch.rows]), cues, tensor(batch.signals), None
-    )
+    local, guesses, _ = model.reader.step(vectors, cues, tensor(batch.signals), None)
     present = tensor(batch.rows >= 0)
     screen = functional.binary_cross_entropy_with_logits(
         guesses[..., 0], tensor(dataset.labels[batch.rows, 1, 0]), present
@@ -115,7 +137,7 @@ def _loss(
         )[:, LEAD_IN:]
         # The gap itself matters most; those ahead need only be good enough to be its rivals.
         emphasis = (rated[:, LEAD_IN:] >= 0) / (1 + np.arange(length)) ** 0.7 * batch.weights[group, None]
-        weights = tensor(emphasis[:, :, None, None] * np.array([[1, 0.4], [0.5, 0.2]]))
+        weights = tensor(emphasis[:, :, None, None] * np.array([[1, 1], [0.5, 0.4]]))
         losses = functional.binary_cross_entropy_with_logits(
             logits, tensor(dataset.labels[rated[:, LEAD_IN:]]), weights, reduction="sum"
         )

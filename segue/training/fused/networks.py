@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from segue.methods.fused.background import BACKGROUND_SIGNALS
 from segue.methods.fused.config import (
     LOCAL_STEPS,
     LOCAL_WIDTH,
@@ -15,7 +16,7 @@ from segue.methods.fused.config import (
     TOPIC_STEPS,
     TOPIC_WIDTH,
 )
-from segue.methods.fused.features import LEAD_IN, PAST, PROFILES, SIGNAL_COLUMNS, SIGNALS
+from segue.methods.fused.features import LEAD_IN, PAST, PROFILES, SIGNAL_COLUMNS, SIGNALS, mass
 
 CUE_WIDTH = 32
 MEANING_WIDTH = 32
@@ -28,23 +29,20 @@ _COHESION = _LEFT * _RIGHT + 2 * (_LEFT + _RIGHT) + 2 * _RIGHT + 3
 _LINKS = _LEFT * _RIGHT + _RIGHT
 
 
-def pooling_weight(words: Tensor, content: Tensor) -> Tensor:
-    """A unit's share in the vector of a span."""
-    return 0.15 * words + content
-
-
 class Reader(nn.Module):
     """Reads each unit once: its topic vector, its cues, and the rolling LSTM's state after it."""
 
     def __init__(self, width: int, cues: int, dropout: float = 0.0, without: Collection[str] = ()) -> None:
         super().__init__()
         self.without = without
+        self.centred = "background" not in without
+        self.signals = SIGNALS + BACKGROUND_SIGNALS * self.centred
         self.topic = nn.Linear(width, TOPIC_WIDTH)
         self.meaning = nn.Linear(width, MEANING_WIDTH)
         self.cues = nn.Embedding(cues, CUE_WIDTH, padding_idx=0)
         nn.init.zeros_(self.cues.weight)
-        self.own = nn.Linear(MEANING_WIDTH + CUE_WIDTH + SIGNALS, OWN_WIDTH)
-        self.lstm = nn.LSTM(OWN_WIDTH + SIGNALS, STATE_WIDTH)
+        self.own = nn.Linear(MEANING_WIDTH + CUE_WIDTH + self.signals, OWN_WIDTH)
+        self.lstm = nn.LSTM(OWN_WIDTH + self.signals, STATE_WIDTH)
         self.guesses = nn.Linear(LOCAL_WIDTH, 1 + len(PROFILES))
         self.dropout = nn.Dropout(dropout)
 
@@ -69,7 +67,7 @@ class Reader(nn.Module):
         else:
             cued = self.cues(cues).float().sum(2)
         for name in SIGNAL_COLUMNS.keys() & self.without:
-            kept = np.ones(SIGNALS, np.float32)
+            kept = np.ones(self.signals, np.float32)
             kept[SIGNAL_COLUMNS[name]] = 0
             signals = signals * torch.from_numpy(kept).to(signals.device)
         if "cues" in self.without:
@@ -85,7 +83,19 @@ class Reader(nn.Module):
         self, vectors: Tensor, cues: Tensor, signals: Tensor, hidden: Tensor, cell: Tensor
     ) -> tuple[Tensor, ...]:
         local, guesses, after = self.step(vectors, cues, signals, (hidden, cell))
-        return self.project(vectors), local, guesses[..., 0], guesses[..., 1:], *after
+        topics = () if self.centred else (self.project(vectors),)
+        return *topics, local, guesses[..., 0], guesses[..., 1:], *after
+
+
+class Projector(nn.Module):
+    """A reader's topic vectors alone. They are set against the stream's background before the rest runs."""
+
+    def __init__(self, reader: Reader) -> None:
+        super().__init__()
+        self.reader = reader
+
+    def forward(self, vectors: Tensor) -> Tensor:
+        return self.reader.project(vectors)
 
 
 class Judge(nn.Module):
@@ -107,7 +117,7 @@ class Judge(nn.Module):
         """Logits [view, rated gap, topic or sub-topic, at the gap or near it]. Padding has no words."""
         with torch.no_grad():
             reach = self._reach(words)
-            cohesion = self._cohesion(topics, reach, pooling_weight(words, content))
+            cohesion = self._cohesion(topics, reach, mass(words, content))
             crossing = self._crossing(links, reach, content)
             if "mig" in self.without:
                 cohesion = cohesion * 0
@@ -148,10 +158,10 @@ class Judge(nn.Module):
             )
         )
 
-    def _cohesion(self, topics: Tensor, reach: Tensor, mass: Tensor) -> Tensor:
+    def _cohesion(self, topics: Tensor, reach: Tensor, masses: Tensor) -> Tensor:
         """Cosines between the spans on either side, their MIG, and how coherent each span is."""
         gram = topics @ topics.transpose(1, 2) * (1 / TOPIC_STEPS**2)
-        weights = reach * mass[:, None, None]
+        weights = reach * masses[:, None, None]
         with_units = (weights.flatten(1, 2) @ gram).reshape(weights.shape)
         products = with_units @ weights.transpose(2, 3)
         norms = ((products * torch.eye(_LEFT + _RIGHT, device=products.device)).sum(3) + 1e-3).sqrt()
@@ -165,9 +175,9 @@ class Judge(nn.Module):
             - 2 * across
         )
         # The best match of what follows with one earlier unit: a return to a point is no change.
-        earlier = reach[:, :, 2:3] * mass[:, None, None].clamp(max=4) * 0.25
+        earlier = reach[:, :, 2:3] * masses[:, None, None].clamp(max=4) * 0.25
         echo = (with_units[:, :, _LEFT:] * (earlier * 2).clamp(max=1)).amax(3) / norms[:, :, _LEFT:]
-        rated = mass[:, PAST - LEAD_IN :, None]
+        rated = masses[:, PAST - LEAD_IN :, None]
         seen = totals[:, :, -1:]
         return torch.cat(
             [

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import msgspec
 
-from segue.methods.fused.config import Review
+from segue.methods.fused.config import Pretrained, Review
 from segue.methods.fused.features import VIEW_LENGTHS
 from segue.schemas import BadOptions
 from segue.schemas.inputs import Profile
@@ -15,12 +15,12 @@ RECIPES = Path(__file__).with_name("recipes")
 class Talk(msgspec.Struct, forbid_unknown_fields=True):
     """A corpus of labelled transcripts."""
 
-    share: float
+    share: float = 1.0
     """How often it is drawn, relative to the other sources."""
     documents: int | None = None
     """Use only so many, to save embedding time."""
     degraded: int = 0
-    """So many are also embedded as word events, and so many with word errors."""
+    """So many excerpts are also read as bare words, most as a wall of text, and some with word errors."""
     reviewed: int = 0
     """So many of its gaps train the reviewer."""
     splices: int = 0
@@ -34,7 +34,6 @@ class Articles(msgspec.Struct, forbid_unknown_fields=True):
     share: float
     bulletins: int
     degraded: int = 0
-    reviewed: int = 0
     articles: int | None = None
 
 
@@ -43,24 +42,28 @@ class Recipe(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
     revision: str | None = None
     static: bool = False
     """Distil the encoder into static token vectors, and serve with those."""
+    parent: str | None = None
+    """A shipped model or a folder, whose weights training starts from."""
     languages: list[str] | None = None
     corpora: dict[str, Talk]
     articles: dict[str, Articles] = {}
     splice_share: float = 0.0
-    splices_reviewed: int = 0
+    language_model: Pretrained | None = None
     review: dict[Profile, Review] = {}
-    walls: dict[Profile, float] = msgspec.field(
-        default_factory=lambda: {"news": 1.0, "meeting": 1.5, "podcast": 0.5}
-    )
+    """With these two, only a reviewer is trained, for the parent's networks."""
     dev: list[str]
     """The corpora, or files of articles, whose dev splits choose the thresholds."""
+    dev_documents: dict[str, int] = {}
+    """For some of them: use only the first so many documents, to save embedding time."""
     cue_documents: int = 45
     """A cue must occur in so many documents, or it would be memorised."""
+    cue_corpora: int = 7
+    """A cue that recurs in fewer corpora than this belongs to a show. Half the time, those are hidden."""
     segment_encoder_steps: int = 300
-    steps: int = 4500
-    learning_rate: float = 0.004
+    steps: int = 2500
+    learning_rate: float = 0.005
     weight_decay: float = 0.15
-    cue_decay: float = 5.0
+    cue_decay: float = 4.0
     meaning_decay: float = 1.5
     """These two layers can learn a transcript by heart. Under a strong decay, only what recurs stays."""
     dropout: float = 0.3
@@ -70,7 +73,7 @@ class Recipe(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
     lookahead: int = VIEW_LENGTHS[-1]
     screen: float | None = None
     without: list[str] = []
-    """For ablations: any of lstm, mig, links, cues, meaning, pauses and speakers."""
+    """For ablations: any of background, lstm, mig, links, cues, meaning, pauses and speakers."""
 
 
 def read_recipe(name: str) -> Recipe:

@@ -24,6 +24,11 @@ class Recording:
     horizons: list[int] = field(default_factory=list)
     ratings: list[Ratings] = field(default_factory=list)
 
+    def head(self, granularity: Granularity) -> Head:
+        return Head(
+            *map(np.concatenate, zip(*(part.head(granularity) for part in self.ratings), strict=True))
+        )
+
 
 class _Recorder:
     fingerprint = "recorder"

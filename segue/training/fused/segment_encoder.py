@@ -6,9 +6,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from segue.methods.fused.config import TOPIC_WIDTH
-from segue.methods.fused.features import Indices
+from segue.methods.fused.features import Indices, mass
 from segue.training.fused.dataset import Dataset
-from segue.training.fused.networks import Reader, pooling_weight
+from segue.training.fused.networks import Reader
 
 SPAN_UNITS = 7
 SPANS_PER_TRANSCRIPT = 8
@@ -37,7 +37,7 @@ def info_nce(topics: Tensor, weights: Tensor) -> Tensor:
 
 
 def span_weights(dataset: Dataset, spans: Indices) -> Tensor:
-    return pooling_weight(torch.from_numpy(dataset.words[spans]), torch.from_numpy(dataset.content[spans]))
+    return mass(torch.from_numpy(dataset.words[spans]), torch.from_numpy(dataset.content[spans]))
 
 
 def principal_axes(dataset: Dataset, rng: np.random.Generator) -> tuple[Tensor, Tensor]:

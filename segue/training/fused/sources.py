@@ -1,6 +1,7 @@
 """The transcripts that a recipe names, as the engine would assemble them."""
 
 import random
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -22,6 +23,7 @@ from segue.training.fused.recording import record
 
 # The very nearest articles often report the same event, which is no change of topic.
 RELATED_SIMILARITY = (0.3, 0.55)
+EXCERPT_WORDS = 3000
 
 
 class Transcript(NamedTuple):
@@ -33,7 +35,6 @@ class Source(NamedTuple):
     name: str
     share: float
     transcripts: list[Transcript]
-    reviewed: int = 0
     made_up: bool = False
 
     @property
@@ -45,30 +46,45 @@ def assembled(document: Document, events: Sequence[InputEvent] | None = None) ->
     return Transcript(document, record(events or document.events(), Options(profile=document.profile)).units)
 
 
+def sampled(corpora: Path, name: str, count: int | None, rng: random.Random) -> list[Document]:
+    documents = read_split(corpora / name, "train")
+    return rng.sample(documents, len(documents))[:count]
+
+
 def training_sources(recipe: Recipe, corpora: Path, encoder: Encoder) -> list[Source]:
     # The data is the same for every seed, so that runs share their embeddings.
     sources, splices = [], []
     for name, talk in recipe.corpora.items():
         rng = random.Random(name)
-        documents = read_split(corpora / name, "train")
-        documents = rng.sample(documents, len(documents))[: talk.documents]
+        documents = sampled(corpora, name, talk.documents, rng)
         transcripts = [assembled(document) for document in documents]
-        for document in documents[: talk.degraded]:
-            transcripts += _degraded(document, rng)
-        sources.append(Source(name, talk.share, transcripts, talk.reviewed))
+        for number in range(talk.degraded):
+            transcripts += _degraded(_excerpt(documents[number % len(documents)], rng), rng)
+        sources.append(Source(name, talk.share, transcripts))
         splices += [assembled(bulletins.spliced_talk(documents, name, rng)) for _ in range(talk.splices)]
     if splices and recipe.splice_share:
-        sources.append(Source("splices", recipe.splice_share, splices, recipe.splices_reviewed, made_up=True))
+        sources.append(Source("splices", recipe.splice_share, splices, made_up=True))
     for name, articles in recipe.articles.items():
         transcripts = list(_bulletins(corpora / name, articles, encoder))
-        sources.append(Source(name, articles.share, transcripts, articles.reviewed, made_up=True))
+        sources.append(Source(name, articles.share, transcripts, made_up=True))
     return sources
 
 
+def _excerpt(document: Document, rng: random.Random) -> Document:
+    offsets = document.offsets()
+    start = rng.randrange(max(1, offsets[-1] - EXCERPT_WORDS))
+    first, end = (bisect_left(offsets, offset) for offset in (start, start + EXCERPT_WORDS))
+    return replace(document, lines=document.lines[first:end] or document.lines)
+
+
 def _degraded(document: Document, rng: random.Random) -> Iterator[Transcript]:
-    spoken = feeds.without_punctuation(document) if rng.random() < 0.6 else document
-    yield assembled(document, feeds.word_events(spoken))
-    yield assembled(feeds.with_word_errors(document, rng.uniform(0.1, 0.25), seed=1))
+    """The document as bare words, as a wall of text or not; and now and then with word errors."""
+    if rng.random() < 0.75:
+        yield assembled(document, feeds.wall_of_text(document))
+    else:
+        yield assembled(document, feeds.word_events(feeds.without_punctuation(document)))
+    if rng.random() < 0.4:
+        yield assembled(feeds.with_word_errors(document, rng.uniform(0.1, 0.25), seed=1))
 
 
 def _bulletins(path: Path, recipe: Articles, encoder: Encoder) -> Iterator[Transcript]:
@@ -79,7 +95,7 @@ def _bulletins(path: Path, recipe: Articles, encoder: Encoder) -> Iterator[Trans
         document = newsroom.bulletin(f"bulletin-{number}")
         if number < recipe.degraded:
             yield from _degraded(bulletins.on_air(document, rng) if rng.random() < 0.6 else document, rng)
-        elif number < 3 * recipe.degraded:
+        elif number < 1.5 * recipe.degraded:
             lines = bulletins.recut(bulletins.on_air(document, rng), rng)
             yield assembled(document, replace(document, lines=lines).events())
         else:

@@ -1,5 +1,6 @@
 """Trains a fused model from a recipe, or fine-tunes one on a user's transcripts."""
 
+import random
 import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -8,16 +9,18 @@ from typing import get_args
 import msgspec
 import numpy as np
 import torch
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 from numpy.typing import NDArray
 
 from segue.corpora.articles import read_labelled
 from segue.corpora.documents import Document
-from segue.methods.fused.config import FusedConfig, Setting
+from segue.methods.fused import model_folder, probe, reviewer_of
+from segue.methods.fused.config import FusedConfig, Pretrained, Setting
+from segue.methods.fused.cross_encoder import FILES as CROSS_ENCODER_FILES
 from segue.methods.fused.features import PROFILES
 from segue.methods.fused.frontend import Frontend
-from segue.methods.fused.reviewer import FILES as REVIEWER_FILES
 from segue.methods.fused.scorer import FusedScorer
+from segue.models.encoder import Encoder
 from segue.models.folders import CONFIG_FILE, read_config, write_config
 from segue.schemas import BadEvent, BadOptions
 from segue.schemas.inputs import Granularity, Profile
@@ -27,11 +30,12 @@ from segue.training.fused.distil import distil
 from segue.training.fused.embeddings import CachedEncoder
 from segue.training.fused.fit import fit
 from segue.training.fused.folder import read_networks, write_networks
+from segue.training.fused.inherit import inherit
 from segue.training.fused.networks import Fused
+from segue.training.fused.probe import CachedLanguageModel, doubtful_gaps, train_probe
 from segue.training.fused.recipe import Recipe
-from segue.training.fused.reviewer import hard_examples, train_reviewer
 from segue.training.fused.segment_encoder import train_segment_encoder
-from segue.training.fused.sources import Source, assembled, training_sources
+from segue.training.fused.sources import Source, assembled, sampled, training_sources
 from segue.training.fused.tune import tune
 
 FINE_TUNING_EPOCHS = 12
@@ -47,45 +51,66 @@ _NEUTRAL = {profile: dict.fromkeys(get_args(Granularity), Setting()) for profile
 def train_from_scratch(recipe: Recipe, corpora: Path, out: Path, seed: int, device: str = "cpu") -> None:
     """The same recipe, data and seed give the same weights, on one type of CPU."""
     _prepare(seed, device)
-    dev = {name: read_labelled(corpora / name) for name in recipe.dev}
+    dev = {name: read_labelled(corpora / name)[: recipe.dev_documents.get(name)] for name in recipe.dev}
     encoder = CachedEncoder(recipe.encoder, recipe.revision, device)
+    if recipe.language_model is None:
+        config, frontend = _train_networks(recipe, corpora, encoder, out, seed, device)
+    else:
+        frontend = Frontend(encoder)
+        config = _train_probe(recipe, recipe.language_model, corpora, frontend, out, device)
+    _publish(config, frontend, dev, out)
+    (out / "recipe.json").write_bytes(
+        msgspec.json.format(msgspec.json.encode({"seed": seed, "recipe": recipe})) + b"\n"
+    )
+    Checkpoint(out, "").remove()
+
+
+def _train_networks(
+    recipe: Recipe, corpora: Path, encoder: Encoder, out: Path, seed: int, device: str
+) -> tuple[FusedConfig, Frontend]:
     sources = training_sources(recipe, corpora, encoder)
     if recipe.static:
         distil(sources, encoder, out, seed)
     frontend = Frontend(out if recipe.static else encoder)
-    cues = frequent_cues(sources, frontend, recipe.cue_documents)
+    cues, common = frequent_cues(sources, frontend, recipe.cue_documents, recipe.cue_corpora)
     dataset = Dataset(sources, frontend, cues)
     model = Fused(dataset.vectors.shape[1], len(cues), recipe.dropout, recipe.without)
     train_segment_encoder(model.reader, dataset, recipe.segment_encoder_steps, np.random.default_rng(seed))
+    if recipe.parent is not None:
+        inherit(model, cues, frontend, sources, model_folder(recipe.parent))
     checkpoint = Checkpoint(out, f"{recipe} {seed} {len(dataset.words)}")
-    model = fit(model, dataset, recipe, seed, checkpoint, device)
+    model = fit(model, dataset, common, recipe, seed, checkpoint, device)
     config = FusedConfig(
         encoder=None if recipe.static else recipe.encoder,
         revision=None if recipe.static else recipe.revision,
         languages=recipe.languages,
         lookahead=recipe.lookahead,
         screen=recipe.screen,
+        centred=model.reader.centred,
         settings=_NEUTRAL,
     )
-    config = _write(model, cues, config, out)
-    reviewer_checkpoint = Checkpoint(out, f"{recipe} {config.weights}", "reviewer-checkpoint")
-    if recipe.review and not recipe.static:
-        scorer, rng = FusedScorer(out, config, frontend), np.random.default_rng(seed)
-        reviewed = [source for source in sources if source.reviewed]
-        examples = [
-            example
-            for source in reviewed
-            for example in hard_examples(source, source.reviewed, scorer, encoder, rng)
-        ]
-        del dataset, sources, reviewed
-        train_reviewer(examples, recipe, seed, reviewer_checkpoint, device).write(out)
-        config = replace(config, review=recipe.review)
-    _publish(replace(config, walls=recipe.walls), frontend, dev, out)
-    reviewer_checkpoint.remove()
-    (out / "recipe.json").write_bytes(
-        msgspec.json.format(msgspec.json.encode({"seed": seed, "recipe": recipe})) + b"\n"
-    )
-    checkpoint.remove()
+    return _write(model, cues, config, out), frontend
+
+
+def _train_probe(
+    recipe: Recipe, pretrained: Pretrained, corpora: Path, frontend: Frontend, out: Path, device: str
+) -> FusedConfig:
+    """Give the parent's networks, as they are, a language model to review their doubtful gaps."""
+    if recipe.parent is None or "podcast" not in recipe.review:
+        raise BadOptions("a recipe with a `language_model` needs a `parent`, and `review.podcast`")
+    parent = model_folder(recipe.parent)
+    config = replace(read_config(parent, "fused", FusedConfig), review={})
+    config = _write(read_networks(parent), np.load(parent / "cues.npy"), config, out)
+    scorer = FusedScorer(out, replace(config, settings=_NEUTRAL), frontend)
+    gaps = [
+        (
+            doubtful_gaps(sampled(corpora, name, talk.documents, random.Random(name)), scorer, recipe.review),
+            talk.reviewed,
+        )
+        for name, talk in recipe.corpora.items()
+    ]
+    np.save(out / probe.FILE, train_probe(gaps, CachedLanguageModel(*astuple(pretrained), device)))
+    return replace(config, review=recipe.review, language_model=pretrained)
 
 
 def fine_tune(
@@ -106,7 +131,7 @@ def fine_tune(
         )
     config = read_config(base, "fused", FusedConfig)
     out.mkdir(parents=True, exist_ok=True)
-    for name in ("tokens.npy", "tokenizer.json", *REVIEWER_FILES):
+    for name in ("tokens.npy", "tokenizer.json", probe.FILE, *CROSS_ENCODER_FILES):
         if (base / name).exists():
             shutil.copyfile(base / name, out / name)
     frontend = Frontend(
@@ -118,7 +143,15 @@ def fine_tune(
     steps = FINE_TUNING_EPOCHS * len(dataset.words) // (UNITS_PER_STREAM * STREAMS_PER_BATCH)
     recipe = replace(_FINE_TUNING, steps=int(np.clip(steps, *FINE_TUNING_STEPS)))
     checkpoint = Checkpoint(out, f"{config.weights} {seed} {len(dataset.words)}")
-    model = fit(read_networks(base, recipe.dropout), dataset, recipe, seed, checkpoint, device)
+    model = fit(
+        read_networks(base, recipe.dropout),
+        dataset,
+        np.ones(len(cues), bool),
+        recipe,
+        seed,
+        checkpoint,
+        device,
+    )
     _publish(
         _write(model, cues, config, out),
         frontend,
@@ -145,13 +178,17 @@ def _write(model: Fused, cues: NDArray[np.uint64], config: FusedConfig, out: Pat
 def _publish(
     config: FusedConfig, frontend: Frontend, dev: Mapping[str, Sequence[Document]], out: Path
 ) -> None:
-    scorer = FusedScorer(out, replace(config, settings=_NEUTRAL), frontend)
+    reviewer = reviewer_of(out, config, frontend, "cpu", CachedLanguageModel)
+    scorer = FusedScorer(out, replace(config, settings=_NEUTRAL), frontend, reviewer)
     settings = dict(config.settings)
     by_profile: dict[Profile, dict[str, Sequence[Document]]] = {}
     for name, documents in dev.items():
-        by_profile.setdefault(documents[0].profile, {})[name] = documents
-    for profile, corpora in by_profile.items():
-        settings |= dict.fromkeys(
-            PROFILES if profile == "auto" else [profile], tune(corpora, scorer, profile)
-        )
+        # Beside corpora of known kinds, one of no kind stands for a new user's show.
+        profile = "podcast" if documents[0].profile == "auto" and len(dev) > 1 else documents[0].profile
+        by_profile.setdefault(profile, {})[name] = documents
+    # Such a show can sound like any kind of speech, so its profile is tuned last, around the others.
+    for profile in sorted(by_profile, key=lambda profile: profile == "podcast"):
+        own = PROFILES if profile == "auto" else (profile,)
+        others = {other: levels for other, levels in settings.items() if other not in own}
+        settings |= dict.fromkeys(own, tune(by_profile[profile], scorer, profile, others))
     write_config(out, replace(config, settings=settings))

@@ -1,6 +1,8 @@
 """Chooses each profile's thresholds on dev transcripts, and calibrates its confidence."""
 
+import math
 from collections.abc import Mapping, Sequence
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -9,40 +11,58 @@ from msgspec.structs import replace
 from segue.corpora.documents import Document
 from segue.engine import Options
 from segue.engine.decide import Course, Gaps, cuts
-from segue.engine.scorer import Head, Scorer, Tuning
-from segue.engine.vectors import sigmoid
+from segue.engine.scorer import Scorer, Tuning
+from segue.engine.vectors import logit, sigmoid
 from segue.evaluation.metrics import Summary, correctness, summarise, tally
 from segue.methods.fused.config import Setting
 from segue.schemas.inputs import Granularity, Profile
 from segue.training.fused.recording import record
 
-THRESHOLDS = [round(step * 0.025, 3) for step in range(2, 33)]
-SECONDS: dict[Profile, dict[str, list[float]]] = {
-    "news": {"reach": [5, 8, 12, 20], "shortest": [3, 6, 10, 15]},
-    "auto": {"reach": [8, 15, 25, 40], "shortest": [6, 15, 30, 60]},
-    "meeting": {"reach": [15, 25, 40], "shortest": [20, 30, 45, 60]},
-    "podcast": {"reach": [15, 25, 40], "shortest": [20, 30, 45, 60]},
+THRESHOLDS = [round(1 / (1 + math.exp(-step / 5)), 4) for step in range(-15, 12)]
+_NEWS: dict[str, list[float]] = {"reach": [8, 12, 20], "shortest": [3, 6, 10], "usual": [30, 45, 70]}
+_TALK: dict[str, list[float]] = {"reach": [25, 40], "shortest": [20, 30, 45], "usual": [180, 240, 330]}
+# The threshold may fall only so far, or a long talk on one subject would be cut at its every turn.
+_LEANS: dict[str, list[float]] = {"give": [0.4, 0.8], "firm": [0, 0.5, 1.0, 1.75]}
+CHOICES: dict[Profile, dict[str, list[float]]] = {
+    "news": _NEWS | _LEANS,
+    "auto": {name: sorted({*_NEWS[name], *_TALK[name]}) for name in _TALK} | _LEANS,
+    "meeting": _TALK | _LEANS,
+    "podcast": _TALK | _LEANS,
 }
-# Inside the 0.7 to 1.4 that users are promised, with room for other data.
-COUNT_RATIOS = (0.8, 1.25)
+COUNT_RATIOS = (0.7, 1.5)
+# Confidence is calibrated on a few more boundaries than were labelled.
+CALIBRATED_COUNT = 1.25
 RELATIVE_COUNTS: dict[Granularity, float] = {"coarse": 0.5, "fine": 1.9}
+
+Settled = Mapping[Profile, Mapping[Granularity, Setting]]
 
 
 class Rated:
     """A document with its gaps rated once, to be decided under many settings."""
 
-    def __init__(self, document: Document, scorer: Scorer[Any], granularity: Granularity = "normal") -> None:
+    def __init__(self, document: Document, scorer: Scorer[Any]) -> None:
         self.document = document
         self.offsets = document.offsets()
-        self._options = Options(profile=document.profile, granularity=granularity)
+        self._options = Options(profile=document.profile)
         self._recording = record(document.events(), self._options, scorer)
-        heads = [part.head(granularity) for part in self._recording.ratings]
-        self._head = Head(*map(np.concatenate, zip(*heads, strict=True)))
+        self._head = self._recording.head("normal")
+        self._others: list[Tuning | None] = []
+
+    def scaled(self, level: Granularity, scale: Setting, settled: Settled) -> "Rated":
+        """The same, calibrated by `scale`. A gap that sounds like a `settled` profile keeps its setting."""
+        rated, head = copy(self), self._recording.head(level)
+        heard = [profile for part in self._recording.ratings for profile in part.profiles or ()]
+        settings = [settled[profile][level] if profile in settled else scale for profile in heard]
+        rated._others = [None if setting is scale else setting.tuning() for setting in settings]
+        slope, bias = np.array([(setting.slope, setting.bias) for setting in settings]).T
+        rated._head = head._replace(confidence=sigmoid(slope * logit(head.confidence) + bias))
+        return rated
 
     def boundaries(self, setting: Setting) -> dict[int, float]:
         """Each boundary's offset and confidence."""
         units, horizons = self._recording.units, self._recording.horizons
-        tunings = [Tuning(setting.threshold, setting.reach, setting.shortest)] * len(horizons)
+        own = setting.tuning()
+        tunings = [other or own for other in self._others]
         found, _ = cuts(Gaps(units, 0, horizons, self._head, tunings), Course(), self._options)
         return {units[cut.gap].offset: cut.confidence for cut in found}
 
@@ -63,12 +83,12 @@ def summaries(corpora: Corpora, setting: Setting) -> dict[str, Summary]:
 
 
 def best_setting(corpora: Corpora, profile: Profile) -> Setting:
-    """The best F1 less Pk over a profile's corpora, with every count ratio kept in range."""
+    """The best F1 less half the Pk over a profile's corpora, with every count ratio kept in range."""
 
     def merit(setting: Setting) -> float:
         low, high = COUNT_RATIOS
         return sum(
-            result.f1 - result.pk - max(0, low - result.count_ratio, result.count_ratio - high)
+            result.f1 - result.pk / 2 - max(0, low - result.count_ratio, result.count_ratio - high) / 4
             for result in summaries(corpora, setting).values()
         )
 
@@ -78,33 +98,47 @@ def best_setting(corpora: Corpora, profile: Profile) -> Setting:
         smooth = np.convolve(np.pad(merits, 1, mode="edge"), [1, 2, 1], mode="valid")
         return replace(setting, threshold=THRESHOLDS[smooth.argmax()])
 
-    setting = with_best_threshold(Setting(**{name: values[1] for name, values in SECONDS[profile].items()}))
-    for name, values in SECONDS[profile].items():
+    start = Setting(**{name: values[len(values) // 2] for name, values in CHOICES[profile].items()})
+    setting = with_best_threshold(start)
+    for name, values in CHOICES[profile].items():
         setting = max((replace(setting, **{name: value}) for value in values), key=merit)
     return with_best_threshold(setting)
 
 
 def tune(
-    documents: Mapping[str, Sequence[Document]], scorer: Scorer[Any], profile: Profile
+    documents: Mapping[str, Sequence[Document]], scorer: Scorer[Any], profile: Profile, settled: Settled
 ) -> dict[Granularity, Setting]:
     """A profile's settings. `scorer` must not be calibrated yet."""
-    topics, sub_topics = (
-        {name: [Rated(document, scorer, level) for document in corpus] for name, corpus in documents.items()}
-        for level in ("normal", "fine")
-    )
-    normal = best_setting(topics, profile)
+    rated = {name: [Rated(document, scorer) for document in corpus] for name, corpus in documents.items()}
+    topics, topic_scale = _calibrated(rated, "normal", profile, settled)
+    sub_topics, sub_topic_scale = _calibrated(rated, "fine", profile, settled)
+    normal = replace(best_setting(topics, profile), **topic_scale)
     counts = _counts(topics, normal)
-    coarse = _with_counts(
-        topics, replace(normal, shortest=2 * normal.shortest), counts * RELATIVE_COUNTS["coarse"]
-    )
-    fine = replace(normal, reach=round(normal.reach * 0.6), shortest=round(normal.shortest * 0.6))
-    fine = _with_counts(sub_topics, fine, counts * RELATIVE_COUNTS["fine"])
-    calibration = _calibration(topics, normal, sub_topics=False)
+    fine = replace(normal, reach=round(normal.reach * 0.6), **sub_topic_scale)
     return {
-        "coarse": _calibrated(coarse, *calibration),
-        "normal": _calibrated(normal, *calibration),
-        "fine": _calibrated(fine, *_calibration(sub_topics, fine, sub_topics=True)),
+        "coarse": _with_counts(topics, normal, counts, RELATIVE_COUNTS["coarse"]),
+        "normal": normal,
+        "fine": _with_counts(sub_topics, fine, counts, RELATIVE_COUNTS["fine"]),
     }
+
+
+def _calibrated(
+    corpora: Corpora, level: Granularity, profile: Profile, settled: Settled
+) -> tuple[Corpora, dict[str, float]]:
+    def scaled(**scale: float) -> Corpora:
+        return {
+            name: [rated.scaled(level, Setting(**scale), settled) for rated in corpus]
+            for name, corpus in corpora.items()
+        }
+
+    plain, sub_topics = scaled(), level == "fine"
+    labelled = np.array(
+        [1 + sum(len(rated.document.boundaries(sub_topics)) for rated in corpus) for corpus in plain.values()]
+    )
+    setting = Setting(reach=CHOICES[profile]["reach"][0], shortest=CHOICES[profile]["shortest"][1])
+    slope, bias = _calibration(plain, _with_counts(plain, setting, labelled, CALIBRATED_COUNT), sub_topics)
+    scale = {"slope": slope, "bias": bias}
+    return scaled(**scale), scale
 
 
 def _counts(corpora: Corpora, setting: Setting) -> np.ndarray:
@@ -113,11 +147,12 @@ def _counts(corpora: Corpora, setting: Setting) -> np.ndarray:
     )
 
 
-def _with_counts(corpora: Corpora, setting: Setting, wanted: np.ndarray) -> Setting:
-    candidates = (
-        replace(setting, threshold=threshold) for threshold in [0.02, 0.035, *THRESHOLDS, 0.85, 0.9]
-    )
-    return min(candidates, key=lambda candidate: abs(np.log(_counts(corpora, candidate) / wanted).mean()))
+def _with_counts(corpora: Corpora, setting: Setting, counts: np.ndarray, factor: float) -> Setting:
+    """The setting that finds `factor` times so many boundaries."""
+    usual = setting.usual and round(setting.usual / factor)
+    setting = replace(setting, shortest=round(setting.shortest / factor), usual=usual)
+    candidates = (replace(setting, threshold=threshold) for threshold in THRESHOLDS)
+    return min(candidates, key=lambda each: abs(np.log(_counts(corpora, each) / counts / factor).mean()))
 
 
 def _calibration(corpora: Corpora, setting: Setting, sub_topics: bool) -> tuple[float, float]:
@@ -128,8 +163,9 @@ def _calibration(corpora: Corpora, setting: Setting, sub_topics: bool) -> tuple[
         for rated in corpus:
             found = rated.boundaries(setting)
             outcomes += zip(found.values(), correctness(rated.document, list(found), sub_topics), strict=True)
-        rows += [(_logit(confidence), 1.0, right, 100 / len(outcomes)) for confidence, right in outcomes]
+        rows += [(confidence, 1.0, right, 100 / len(outcomes)) for confidence, right in outcomes]
     table = np.array(rows).reshape(-1, 4)
+    table[:, 0] = logit(table[:, 0])
     inputs, right, weights = table[:, :2], table[:, 2], table[:, 3]
     identity = np.array([1.0, 0.0])
     line = identity.copy()
@@ -140,12 +176,3 @@ def _calibration(corpora: Corpora, setting: Setting, sub_topics: bool) -> tuple[
         errors = sigmoid(inputs @ line) - right
         line -= np.linalg.solve(curvature, inputs.T @ (weights * errors) + line - identity)
     return max(0.2, round(float(line[0]), 3)), round(float(line[1]), 3)
-
-
-def _calibrated(setting: Setting, slope: float, bias: float) -> Setting:
-    threshold = 1 / (1 + np.exp(-slope * _logit(setting.threshold) - bias))
-    return replace(setting, threshold=round(float(threshold), 4), slope=slope, bias=bias)
-
-
-def _logit(probability: float) -> float:
-    return float(np.log((probability + 1e-6) / (1 - probability + 1e-6)))

@@ -1,4 +1,4 @@
-"""The reviewer: a cross-encoder that reads the words on both sides of a gap that the judge is unsure of."""
+"""The first release's reviewer, which its model folders hold: a cross-encoder of the words around a gap."""
 
 from collections.abc import Sequence
 from itertools import chain
@@ -19,7 +19,7 @@ FILES = ("reviewer.onnx", "reviewer.npz")
 Pair = tuple[list[int], list[int]]
 
 
-def pair(lexicon: Lexicon, markers: tuple[int, int], units: Sequence[Unit], gap: int, horizon: int) -> Pair:
+def _pair(lexicon: Lexicon, markers: tuple[int, int], units: Sequence[Unit], gap: int, horizon: int) -> Pair:
     """The tokens before a gap and after it, between the encoder's opening and closing `markers`."""
     first = max(0, gap - UNITS_BEFORE)
     rows = lexicon.read(units[first:horizon])
@@ -31,11 +31,11 @@ def pair(lexicon: Lexicon, markers: tuple[int, int], units: Sequence[Unit], gap:
     return [opening, *before[-SIDE_TOKENS:], closing], [*after[:SIDE_TOKENS], closing]
 
 
-class Reviewer:
+class CrossEncoder:
     """It shares its token vectors with the `encoder` that it was fine-tuned from."""
 
-    def __init__(self, folder: Path, encoder: Encoder, device: str = "cpu") -> None:
-        self.markers = encoder.markers
+    def __init__(self, folder: Path, encoder: Encoder, lexicon: Lexicon, device: str = "cpu") -> None:
+        self._markers, self._lexicon = encoder.markers, lexicon
         self._tokens = encoder.token_vectors
         self._network = Network(folder / FILES[0], device)
         with np.load(folder / FILES[1]) as arrays:
@@ -43,7 +43,8 @@ class Reviewer:
                 arrays[name] for name in ("positions", "sides", "head")
             )
 
-    def logit(self, before: list[int], after: list[int]) -> float:
+    def logit(self, units: Sequence[Unit], gap: int, horizon: int, judged: float) -> float:
+        before, after = _pair(self._lexicon, self._markers, units, gap, horizon)
         # One pair is enough rows to keep the matrix kernels busy, so batching would gain little.
         ids = before + after
         tokens: Floats = self._tokens[ids] + self._positions[: len(ids)]
