@@ -11,7 +11,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from segue import Engine, Options, Segment
+from segue import Engine, Options, Segment, SegueError
 from segue.schemas.feeds import FeedDecoder
 
 recording, folder = map(Path, sys.argv[1:])
@@ -44,5 +44,8 @@ def publish(outputs):
 
 
 for message in sys.stdin.buffer:
-    publish(engine.process(decoder.decode(message, "channel")))
+    try:
+        publish(engine.process(decoder.decode(message, "channel")))
+    except SegueError as error:  # The recogniser reported a fault, or sent something unreadable.
+        print(error, file=sys.stderr)
 publish(engine.finish())

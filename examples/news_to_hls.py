@@ -10,7 +10,7 @@ import sys
 from datetime import datetime
 from pathlib import Path
 
-from segue import Engine, Options, Segment, Start
+from segue import Engine, Options, Segment, SegueError, Start
 from segue.schemas.chapters import hls_date_range
 from segue.schemas.feeds import FeedDecoder
 
@@ -34,5 +34,8 @@ def publish(outputs):
 
 
 for message in sys.stdin.buffer:
-    publish(engine.process(decoder.decode(message, "channel")))
+    try:
+        publish(engine.process(decoder.decode(message, "channel")))
+    except SegueError as error:  # The recogniser reported a fault, or sent something unreadable.
+        print(error, file=sys.stderr)
 publish(engine.finish())

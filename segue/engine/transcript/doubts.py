@@ -19,6 +19,7 @@ RECONNECT_WITHIN = 60.0
 WORD_STEP = 2.0
 FIRST_JUMP, OPENING_JUMP, JUMP = 30.0, 120.0, 900.0
 OPENING_WORDS = 30
+FEWEST_WORDS = 6
 ENOUGH_WORDS, ENOUGH_EVENTS = 24, 3
 # With no speech of that time left to compare, only a longer run tells a reset from a few stragglers.
 MOST_WORDS, MOST_EVENTS = 120, 200
@@ -111,7 +112,7 @@ class Doubts(Struct, gc=False):
         if following is not None and last.end + NEAR_ZERO < following < float("inf"):
             return Verdict.LATE
         if clock.latest_start - first.end < RESET_STEP and (
-            sent > NEAR_ZERO or self.words < ENOUGH_WORDS / 2
+            sent > NEAR_ZERO or self.words < FEWEST_WORDS
         ):
             return Verdict.LATE
         if not units or (units[0].offset and first.start < units[0].time):
@@ -128,8 +129,8 @@ class Doubts(Struct, gc=False):
         latest = {unit.speaker: unit.began for unit in units}
         if any(latest.get(piece.speaker, 0.0) > piece.start + WORD_STEP for piece in pieces):
             # A speaker's own times went back. A few finals do that; a long run of them is a new clock.
-            ended = following == float("inf")
-            if self._full or (clash > 0.6 and (ended or self.words >= ENOUGH_WORDS)):
+            sure = following == float("inf") or self.words >= ENOUGH_WORDS or (following and sent < NEAR_ZERO)
+            if self._full or (clash > 0.6 and sure):
                 return Verdict.RESET
             if following is None:
                 return None
