@@ -1,5 +1,6 @@
 """Asks for topics' ids, which tell a recreated topic from the old one. aiokafka has no call for them."""
 
+from io import BytesIO
 from typing import Any, NamedTuple
 
 from aiokafka.protocol.api import Request, RequestStruct, Response
@@ -12,10 +13,27 @@ from aiokafka.protocol.types import (
     Int32,
     Int64,
     Schema,
-    TaggedFields,
+    UnsignedVarInt32,
 )
 
-_TEXT, _NODES, _TAGS = CompactString("utf-8"), CompactArray(Int32), ("tags", TaggedFields)
+
+class _NoTags:
+    """Writes no tagged fields, and skips any. aiokafka 0.14 and 0.15 declare them in different ways."""
+
+    def encode(self, _: object) -> bytes:
+        return b"\0"
+
+    def decode(self, data: BytesIO) -> None:
+        for _ in range(UnsignedVarInt32.decode(data)):
+            UnsignedVarInt32.decode(data)
+            data.read(UnsignedVarInt32.decode(data))
+
+
+class _Flexible(Schema):  # type: ignore[misc]
+    has_tagged_fields = True
+
+
+_TEXT, _NODES, _TAGS = CompactString("utf-8"), CompactArray(Int32), ("tags", _NoTags())
 _ID = (("id_high", Int64), ("id_low", Int64))
 
 
@@ -52,7 +70,7 @@ class _Version10(RequestStruct):  # type: ignore[misc]
     API_KEY = 3
     API_VERSION = 10
     RESPONSE_TYPE = _Response
-    SCHEMA = Schema(
+    SCHEMA = _Flexible(
         ("topics", CompactArray(*_ID, ("name", _TEXT), _TAGS)),
         ("create", Boolean),
         ("cluster_operations", Boolean),

@@ -103,7 +103,7 @@ class Partition:
             self._flush(again=True)
         for record, content in zip(records[again:], contents[again:], strict=True):
             self._read(record, *content, now)
-        self._flush()
+        self._flush(resume=True)
         self.journal.advance(position)
         metrics.RECORDS.inc(len(records))
 
@@ -334,11 +334,11 @@ class Partition:
         self._step(self.driver.admit([End(stream=stream)], self._now))
         self.driver.forget(stream)
 
-    def _flush(self, again: bool = False) -> None:
-        """Run the engine on the events taken so far."""
+    def _flush(self, again: bool = False, resume: bool = False) -> None:
+        """Run the engine on the events taken so far. With `resume`, even on none, for waiting streams."""
         batch, self._batch = self._batch, _Batch()
         waiting = set(self.driver.engine.waiting)
-        if not batch.events and not waiting:
+        if not batch.events and not (resume and waiting):
             return
         if self.journal.position <= self._careful_until > 0:
             outputs = [output for part in batch.by_stream() for output in self._process_alone(part)]

@@ -150,7 +150,7 @@ class Runner:
         position = owner.queue[0].offset if owner.queue else owner.fetched
         if not records and not processor.busy and position == processor.journal.position:
             return
-        started, cpu = time.monotonic(), time.thread_time()
+        started = time.thread_time()
         try:
             processor.apply(records, position, owner.hearing.seconds)
         except Postponed as reason:
@@ -159,7 +159,7 @@ class Runner:
             if seldom("postponed"):
                 log.warning(str(reason), partition=owner.source.partition)
         else:
-            self._schedule.worked(owner, records, time.monotonic() - started, time.thread_time() - cpu)
+            self._schedule.worked(owner, records, time.thread_time() - started)
 
     def _commit_if_due(self, owner: Owner, processor: Processor, has_input: bool) -> None:
         journal, schedule = processor.journal, self._schedule

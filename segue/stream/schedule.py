@@ -69,8 +69,9 @@ class Schedule:
                 if owner in backlogs:
                     times[owner].served, spent = now, spent + now - started
 
-    def worked(self, owner: Owner, records: list[ConsumerRecord], seconds: float, cpu: float) -> None:
-        self._times[owner].unsaved_work += cpu
+    def worked(self, owner: Owner, records: list[ConsumerRecord], seconds: float) -> None:
+        """`seconds` is CPU time: on a starved machine, smaller turns would only waste more of it."""
+        self._times[owner].unsaved_work += seconds
         if records and (seconds > TURN_SECONDS or owner.queue):
             fitting = min(size(records) * TURN_SECONDS / max(seconds, 1e-3), 2 * self._turn_bytes)
             self._turn_bytes = int(min(max(fitting, self._least_bytes // 8), MAX_TURN_BYTES))
