@@ -101,12 +101,13 @@ def cosine_table(
 @click.option(
     "--save", type=click.File("wb"), help="Write each topic's label, excerpt and summary, to read them."
 )
-def main(labels: Path, corpora: Path, save: BinaryIO | None) -> None:
+@click.option("--every", type=click.IntRange(1), default=1, help="Write only every Nth topic.")
+def main(labels: Path, corpora: Path, every: int, save: BinaryIO | None) -> None:
     """Measure the embedded writer and the kinds on LABELS, chapters of the dev splits in CORPORA."""
     from segue.models.torch_encoder import Pretrained
 
     found, writer = list(chapters(labels, corpora)), Writer()
-    topics = [chapter for chapter in found if chapter.label.kind == "topic"]
+    topics = [chapter for chapter in found if chapter.label.kind == "topic"][every - 1 :: every]
     began = time.process_time()
     summaries = writer.write([chapter.excerpt for chapter in topics])
     seconds = (time.process_time() - began) / len(topics)

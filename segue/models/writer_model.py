@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from collections.abc import Collection
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -37,7 +38,7 @@ class WriterModel:
         self._tokenizer.enable_truncation(MOST_PROMPT_TOKENS, direction="left")
         self._model = Translator(str(folder), compute_type="int8", intra_threads=1)
 
-    def titles(self, prompt: str) -> list[tuple[str, float]]:
+    def titles(self, prompt: str, banned: Collection[str] = ()) -> list[tuple[str, float]]:
         """The likeliest titles, best first, each with its mean log probability for a token."""
         (result,) = self._model.translate_batch(
             [self._tokenizer.encode(prompt).tokens],
@@ -47,6 +48,7 @@ class WriterModel:
             max_decoding_length=MOST_TITLE_TOKENS,
             return_scores=True,
             disable_unk=True,
+            suppress_sequences=[self._tokenizer.encode(word).tokens[:-1] for word in banned],
         )
         return [
             (self._tokenizer.decoder.decode(tokens).strip(), score)

@@ -16,11 +16,10 @@ from segue.models.writer_model import shared_writer_model
 from segue.schemas import BadModel, OutputEvent
 from segue.schemas.summaries import Excerpt, Summary
 from segue.writer.category import category
-from segue.writer.prompt import title_prompt
 from segue.writer.speech import Speech
 from segue.writer.summary import summary
 from segue.writer.tags import tags
-from segue.writer.title import Candidate, ranked
+from segue.writer.title import written_titles
 
 if TYPE_CHECKING:
     from segue.writer.headline import Headlines
@@ -64,13 +63,13 @@ class Writer:
                 answer = self._headlines.write(excerpt, speech, previous)
             if answer is not None:
                 title, text, author = title if excerpt.title_given else answer.title, answer.summary, "llm"
-                gist = unit_length(gist + encoder.embed([title])[0])
+                gist = unit_length(gist + encoder.embed([title])[0] / 2)
             else:
                 if not excerpt.title_given:
                     titles = _titles(excerpt, speech, gist, encoder)
                     title = next(title for title in titles if title.lower() != previous.lower())
                 if excerpt.kind == "topic":
-                    gist = unit_length(gist + encoder.embed([title])[0])
+                    gist = unit_length(gist + encoder.embed([title])[0] / 2)
                 text = summary(speech, vectors, gist)
             if (
                 excerpt.profile == "news"
@@ -141,8 +140,7 @@ def _titles(excerpt: Excerpt, speech: Speech, gist: Floats, encoder: Encoder) ->
     """Titles, best first. The model writes only English."""
     names_subject = excerpt.kind in ("topic", "preview", "aside")
     if speech.english and names_subject and len(excerpt.text.split()) >= FEWEST_WORDS:
-        written = shared_writer_model().titles(title_prompt(speech.spoken, speech.lexicon))
-        for title in ranked([Candidate(*pair) for pair in written], speech, gist, encoder):
+        for title in written_titles(speech, gist, encoder):
             yield title if excerpt.kind == "topic" else plain_title(excerpt.kind, "en", title, excerpt.text)
     yield excerpt.title
     yield f"{excerpt.title} ({excerpt.index + 1})"

@@ -17,7 +17,7 @@ _SCALED = re.compile(r"(?i)(\d+(?:\.\d+)?) (1000+)\b")
 _SPELT_NUMBERS = ("en", "fr", "de", "es", "it", "pt", "nl")
 _NEGATIONS = negations("en")
 _LINKS = (Role.ARTICLE, Role.OF, Role.AND)
-_NEUTRAL = frozenset(("in", "on", "at", "for", "to", "from", "with", "by", "about", "over", "as"))
+_NEUTRAL = frozenset(("in", "on", "at", "for", "to", "from", "with", "by", "about", "over", "as", "how"))
 # Words of one family that no stemmer joins.
 _FAMILIES = """death die died dies dying dead, loss lose lost, sale sell sold, choice choose chose chosen,
     win won, theft steal stole stolen, shooting shot, flight fly flew, speech speak spoke, decision decide,
@@ -63,12 +63,18 @@ class Said:
         return (
             bool(roots)
             and len(set(roots)) == len(roots)
-            and all(root in self._all_stems or root.isdigit() for root in roots)
+            and all(map(str.isdigit, self.unsaid(title)))
+            and all(first.lower() != second.lower() for first, second in pairwise(words))
             and not self._lacks_number(title)
             and not self._links(words[-1].lower())
             and not self._joins_names(title)
             and (bool(_NEGATIONS.intersection(map(str.lower, words))) or not any(map(self._denied, roots)))
         )
+
+    def unsaid(self, title: str) -> list[str]:
+        """A title's words that the speech lacks."""
+        words = WORD.findall(title)
+        return [word for word in words if not self._links(word.lower()) and stem(word) not in self._all_stems]
 
     def cohesion(self, title: str) -> float:
         """The share of a title's neighbouring words that were said in one sentence. "And" joins any two."""

@@ -14,8 +14,8 @@ from segue.writer.speech import Speech
 MOST_SENTENCES = 3
 MOST_WORDS = 75
 # A further sentence must add this much.
-GAIN = 0.035
-EARLY = 0.06
+GAIN = 0.015
+EARLY = 0.09
 
 _LEANS_BACK = re.compile(r"(?i)(?:he|she|it|they|that|this|these|those|his|her|their|but|because|which|or)\b")
 _STOPS = tuple(".?!。？！؟।" + CUT)

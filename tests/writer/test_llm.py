@@ -208,12 +208,12 @@ def test_an_llm_that_cannot_chapter_is_an_error_and_not_one_chapter(api, tmp_pat
 
 def test_a_real_llama_cpp_server(tmp_path, monkeypatch, caplog):
     document = newscast([1, 3])
+    document.lines = [document.lines[number] for number in (0, 1, 6, 7)]
     with llama.serving() as url:
         monkeypatch.setenv("SEGUE_WRITER_TIMEOUT", "600")
         monkeypatch.setenv("SEGUE_WRITER_KEY", llama.KEY)
-        summaries = open_writer(WriterOptions(url)).write(excerpts(STORIES[1], STORIES[3]))
-        assert "llm" in [summary.writer for summary in summaries]
-        assert re.search("bank|rate|inflation", summaries[0].summary.lower())
+        (summary,) = open_writer(WriterOptions(url)).write(excerpts(STORIES[1][:3]))
+        assert summary.writer == "llm" and re.search("bank|rate|inflation", summary.summary.lower())
         printed = segue("segment", saved(tmp_path, document), "--method", "llm", "--writer", url).stdout
         starts = {event["start"] for event in json_lines(printed) if event["type"] == "segment"}
         assert starts and starts <= {line.start for line in document.lines}
