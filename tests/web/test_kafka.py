@@ -43,12 +43,12 @@ def test_a_raw_feed_reaches_a_late_viewer_and_a_plain_subscriber(bootstrap, tmp_
 
     async def main(rig):
         rig.serve("--scores", rig.topic("scores"), "--quiet-after", "off")
-        await send(rig, [*feed, "not JSON"])
-        with serving(*following(rig)) as server:
+        await send(rig, [*feed[:-30], "not JSON"])
+        with serving(*following(rig)) as server, serving(*following(rig), "--no-history") as late:
             url = f"{server}/api/streams/tv"
             await until(lambda: request(url)[1].get("chapters", 0) > 1)
             assert request(url)[1]["open"]
-            await send(rig, ['{"type": "end"}'])
+            await send(rig, [*feed[-30:], '{"type": "end"}'])
             await until(lambda: not request(url)[1]["open"] and request(f"{url}/transcript")[1]["scores"])
             progress = request(f"{url}/transcript")[1]
             assert progress["aligned"] and len(progress["lines"]) == expected[-1]["end_offset"]
@@ -57,6 +57,14 @@ def test_a_raw_feed_reaches_a_late_viewer_and_a_plain_subscriber(bootstrap, tmp_
             async with aiohttp.ClientSession() as http, http.ws_connect(f"{url}/events") as viewer:
                 viewed = [await viewer.receive_json(timeout=60) for _ in expected]
             assert by_stream(bare(viewed)) == by_stream(expected)
+
+            url = f"{late}/api/streams/tv"
+            ending = " ".join(line["text"] for line in progress["lines"][-10:])
+            await until(lambda: request(f"{url}/chapters?format=markdown")[1].endswith(f"{ending}\n"))
+            await until(lambda: not request(url)[1]["open"])
+            assert not request(url)[1]["aligned"] and len(request(f"{late}/api/streams")[1]) == 1
+            assert edit(late, "tv", type="add", offset=5)[0] == 400
+            assert edit(late, "tv", type="rename", offset=0, title="Mine")[0] == 200
 
     with closing(Rig(bootstrap, tmp_path)) as rig:
         asyncio.run(main(rig))

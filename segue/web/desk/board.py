@@ -113,8 +113,7 @@ class Board:
         elif isinstance(event, Notice):
             self.note(record, event.message)
         elif isinstance(event, Speaker):
-            if (label := str(event.speaker)) in record.speakers or len(record.speakers) < MAX_SPEAKERS:
-                record.speakers[label] = event.name
+            _name_speaker(record, str(event.speaker), event.name)
         if record.edits and isinstance(event, Segment | Summary):
             self._describe(record)
         self.touch(record)
@@ -292,6 +291,11 @@ def closed_now(segment: Segment, record: Record) -> Segment:
         speech_end=end,
         end_offset=max(record.words, segment.offset),
     )
+
+
+def _name_speaker(record: Record, label: str, name: str) -> None:
+    if label in record.speakers or len(record.speakers) < MAX_SPEAKERS:
+        record.speakers[label] = name
 
 
 def _reach(record: Record, start: float | None, end: float | None) -> None:

@@ -21,11 +21,11 @@ export function drawChapters(view) {
   const matching = new Set(matchesOf(view).map(({ chapter }) => chapter));
   tail.check();
   setText($("chapters-title"), chapters.length ? counted(chapters.length, "chapter") : "Chapters");
-  const row = (...more) => element("button", element("time"), element("span.title"), ...more);
+  const row = (...more) => element("button", element("time"), element("span", element("span.title"), ...more));
   const fillRow = (button, part, title) => {
     button.onclick = () => goTo(part);
     setText(button.children[0], placeOf(part, info));
-    setText(button.children[1], title);
+    setText(button.lastChild.firstChild, title);
   };
   sync($("chapters"), chapters, byOffset, () => element("li", row(element("small")), element("ol")), (node, chapter) => {
     const [button, sections] = node.children;
@@ -33,7 +33,7 @@ export function drawChapters(view) {
     button.ariaCurrent = chapter === current;
     button.classList.toggle("match", matching.has(chapter));
     fillRow(button, chapter, titleOf(chapter));
-    showText(button.lastChild, marksOf(chapter, view).join(" · "));
+    showText(button.lastChild.lastChild, marksOf(chapter, view).join(" · "));
     sync(sections, subTopics(chapter), byOffset, () => element("li", row()), (item, part) => fillRow(item.firstChild, part, part.title));
   });
   settleList();
