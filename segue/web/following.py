@@ -176,6 +176,8 @@ class Follower:
                 record.heard_at = record.heard_at if record.current else min(record.heard_at, sent)
                 _remember(self._latest, output.stream, record)
         if record is not None:
+            if isinstance(output, Segment) and output.last:
+                record.heard_at = sent
             self._board.add(record, output)
         elif sent >= self._since:
             # Its session's first segment may still be on its way.
@@ -201,13 +203,17 @@ class Follower:
 
     def _hear(self, message: ConsumerRecord, key: str, value: bytes | None, is_new: bool) -> None:
         position, sent = session_name(message), message.timestamp / 1000
-        for event in decode(self._decoder, value, key, dict(message.headers), _MAX_RECORD_BYTES):
+        events = decode(self._decoder, value, key, dict(message.headers), _MAX_RECORD_BYTES)
+        for event in events:
             stream = event.stream
             speech = self._speech.get(stream) or _Speech(first_seen=True)
             if isinstance(event, Speech) and self._was_closed(stream, speech, sent):
                 self._take(End(stream=stream), speech, position, sent, is_new)
                 speech = _Speech(first_seen=False, start=speech.start)
+            # Headers give a `start` to the first record that is read, wherever that is.
+            unsure = speech.first_seen and speech.session is None and len(events) > 1 and event is events[0]
             speech = self._take(event, speech, position, sent, is_new)
+            speech.first_seen = speech.first_seen or unsure
             if forgotten := _remember(self._speech, stream, speech):
                 self._decoder.forget(forgotten)
                 self._scribe.forget(forgotten)
@@ -281,8 +287,9 @@ class Follower:
                 ),
                 None,
             )
-        if record is None and speech.first_seen and records and records[0].open:
-            record = records[0]
+        running = [known for known in records if known.open or sent <= known.heard_at]
+        if record is None and speech.first_seen and running:
+            record = running[-1]
             # If what came before was read again, it is all stored, and nothing is missing in between.
             record.aligned = record.aligned and speech.replayed and record.words > 0
             speech.shift = record.words - line.offset

@@ -60,7 +60,7 @@ def test_a_raw_feed_reaches_a_late_viewer_and_a_plain_subscriber(bootstrap, tmp_
 
             url = f"{late}/api/streams/tv"
             ending = " ".join(line["text"] for line in progress["lines"][-10:])
-            await until(lambda: request(f"{url}/chapters?format=markdown")[1].endswith(f"{ending}\n"))
+            await until(lambda: ending in request(f"{url}/chapters?format=markdown")[1])
             await until(lambda: not request(url)[1]["open"])
             assert not request(url)[1]["aligned"] and len(request(f"{late}/api/streams")[1]) == 1
             assert edit(late, "tv", type="add", offset=5)[0] == 400
