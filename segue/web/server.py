@@ -12,7 +12,7 @@ from segue.schemas import BadOptions
 from segue.web.access import SHORTEST_TOKEN, discreet_logger, is_loopback
 from segue.web.demo import SCRIPTS, play
 from segue.web.desk.store import Store
-from segue.web.following import followers
+from segue.web.kafka.follower import followers
 from segue.web.routes import application
 from segue.web.services import Services
 from segue.web.settings import Settings

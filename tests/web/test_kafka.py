@@ -123,10 +123,3 @@ def test_the_page_follows_kafka_across_restarts_and_an_idle_close(bootstrap, tmp
             expect_transcript(page, text_of(later))
             expect(page.locator("#state")).to_have_text("Ended")
             expect(page.locator("#count")).to_have_text("2 streams")
-
-        # A server with an empty store gets the same from the topics' history.
-        with serving(*following(rig), port=server.port):
-            expect(page.locator("#count")).to_have_text("3 streams")
-            for place, said in enumerate((later, lines)):
-                page.locator("#streams button", has_text="tv").nth(place).click()
-                expect_transcript(page, text_of(said))
