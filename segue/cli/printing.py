@@ -105,7 +105,7 @@ class Printer:
         self._destination = destination
         self._live = live and self._format == "table" and destination is None
         self._inputs = [path for path in inputs if path.is_file()]
-        self._gatherer = Gatherer(options and options.agenda, skip)
+        self._gatherer = Gatherer(options.agenda if options else None, skip)
         self._origins: dict[str, float] = {}
         self._unannounced: dict[tuple[str, int], str] = {}
         """The places of the open chapters that wait for a written title."""
