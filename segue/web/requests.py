@@ -83,16 +83,19 @@ async def accept_socket(request: web.Request, max_bytes: int = 4096) -> web.WebS
 async def push(socket: web.WebSocketResponse, sending: Coroutine[Any, Any, None]) -> web.WebSocketResponse:
     """Send until the client goes. Its messages are ignored."""
 
+    async def send() -> None:
+        with suppress(ConnectionError):
+            await sending
+
     async def listen() -> None:
         async for _ in socket:
             pass
 
-    tasks = [asyncio.create_task(sending), asyncio.create_task(listen())]
+    tasks = [asyncio.create_task(send()), asyncio.create_task(listen())]
     try:
         done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
         for task in done:
-            with suppress(ConnectionError):
-                task.result()
+            task.result()
     finally:
         for task in tasks:
             task.cancel()

@@ -4,6 +4,7 @@ import asyncio
 import json
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
@@ -82,11 +83,12 @@ def test_a_raw_feed_reaches_a_late_viewer_and_a_plain_subscriber(bootstrap, tmp_
 def test_the_page_follows_kafka_across_restarts_and_an_idle_close(bootstrap, tmp_path, page):
     lines, later = news_lines([0, 1, 2, 3, 4] * 2), news_lines([3, 1])
 
-    def send(rig, payloads, stream=b"tv"):
+    def send(rig, payloads, stream=b"tv", age=0):
         async def produce():
+            sent = round(1000 * (time.time() - age))
             async with rig.producer() as producer:
                 for payload in payloads:
-                    await producer.send(rig.input, payload.encode(), stream)
+                    await producer.send(rig.input, payload.encode(), stream, timestamp_ms=sent)
 
         # Playwright has this thread's event loop.
         with ThreadPoolExecutor(1) as thread:
@@ -94,14 +96,19 @@ def test_the_page_follows_kafka_across_restarts_and_an_idle_close(bootstrap, tmp
 
     with closing(Rig(bootstrap, tmp_path)) as rig:
         worker = rig.serve("--scores", rig.topic("scores"), "--quiet-after", "off")
-        send(rig, lines[:25])
+        send(rig, lines[:25], age=20)
         send(rig, [*later, '{"type": "end"}'], b"unwanted")
         with serving(*following(rig), SEGUE_DATA=tmp_path) as server:
             page.goto(f"{server}/#stream=tv")
             expect_transcript(page, text_of(lines[:25]))
             expect(chapters(page).nth(1)).to_be_visible()
-            expect(page.locator("#streams button", has_text="unwanted")).to_contain_text("chapter")
+            expect(page.locator("#notices")).to_contain_text("Nothing has come from the sender for")
             edit(server, "tv", type="rename", offset=0, title="Mine")
+            page.locator("#streams button", has_text="unwanted").click()
+            expect_transcript(page, text_of(later))
+            expect(page.locator("#state")).to_have_text("Ended")
+            page.go_back()
+            expect_transcript(page, text_of(lines[:25]))
             assert request(f"{server}/api/streams/unwanted", method="DELETE")[0] == 204
         expect(page.locator("#state")).to_have_text("Offline")
         send(rig, lines[25:40])
