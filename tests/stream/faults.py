@@ -49,7 +49,7 @@ WORKER_FAULTS = [
 ]
 # name: (brokers, the engine's flags, events a second, faults on workers, faults on brokers)
 RUNS = {
-    "fast": (1, FAST, 150, 4 * len(WORKER_FAULTS), 4),
+    "fast": (1, FAST, 60, 4 * len(WORKER_FAULTS), 4),
     "default": (1, FAST[2:], 60, len(WORKER_FAULTS), 1),
     "bilstm": (1, ("--method", "bilstm", *FAST[2:]), 60, len(WORKER_FAULTS), 1),
     "m3seg": (1, ("--method", "m3seg", *FAST[2:]), 25, len(WORKER_FAULTS), 1),

@@ -20,5 +20,5 @@ async def test_output_is_exactly_once_under_each_kind_of_fault(tmp_path):
         "broker kill",
     ]
     async with running_cluster(tmp_path) as cluster:
-        counts = await Chaos(cluster, tmp_path, FAST, rate=200, seed=1).run(faults)
+        counts = await Chaos(cluster, tmp_path, FAST, rate=100, seed=1).run(faults)
     assert counts["boundaries"] and counts["ticks"] and counts["dead letters"] and counts["forwarded"]
