@@ -17,9 +17,21 @@ class Route(NamedTuple):
     """The setting that names its topic. With none, it is never on Kafka."""
     topic: str | None
     """That topic's usual name."""
-    durable: bool
+    durable: Callable[[Any], bool]
     """Whether its stream is saved along with it, so that not even another model takes it back."""
     identity: Callable[[Any], str]
+
+
+def _always(_: object) -> bool:
+    return True
+
+
+def _never(_: object) -> bool:
+    return False
+
+
+def _closed(output: Excerpt) -> bool:
+    return output.status == "closed"
 
 
 def _place(output: Score | Line) -> str:
@@ -33,14 +45,14 @@ def _warning(output: Notice) -> str:
 _id = attrgetter("id")
 
 ROUTES: dict[type[OutputEvent], Route] = {
-    Boundary: Route("boundary", "boundaries", "topic.boundaries", True, _id),
-    Segment: Route("segment", "segments", "topic.segments", True, _id),
-    Summary: Route("summary", "summaries", "topic.summaries", True, _id),
-    Excerpt: Route("excerpt", "excerpts_topic", "<group>.excerpts", True, _id),
-    Hint: Route("hint", "hints", "topic.hints", False, _id),
-    Score: Route("score", "scores", "topic.scores", False, _place),
-    Line: Route("line", None, None, False, _place),
-    Notice: Route("notice", None, None, False, _warning),
+    Boundary: Route("boundary", "boundaries", "topic.boundaries", _always, _id),
+    Segment: Route("segment", "segments", "topic.segments", _always, _id),
+    Summary: Route("summary", "summaries", "topic.summaries", _always, _id),
+    Excerpt: Route("excerpt", "excerpts_topic", "<group>.excerpts", _closed, _id),
+    Hint: Route("hint", "hints", "topic.hints", _never, _id),
+    Score: Route("score", "scores", "topic.scores", _never, _place),
+    Line: Route("line", None, None, _never, _place),
+    Notice: Route("notice", None, None, _never, _warning),
 }
 
 assert ROUTES.keys() == set(get_args(OutputEvent)), "every output needs a route"

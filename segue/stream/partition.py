@@ -350,7 +350,7 @@ class Partition:
         for stream in waiting - self.driver.engine.waiting.keys():
             self._pin(stream)
         for output in outputs:
-            durable = ROUTES[type(output)].durable or output.stream in waiting
+            durable = ROUTES[type(output)].durable(output) or output.stream in waiting
             if (durable or not again) and (record := self._wire.write(output)) is not None:
                 self.journal.send(record)
                 if durable:

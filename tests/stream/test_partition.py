@@ -122,7 +122,7 @@ def test_crashes_between_any_commits_change_nothing(seed):
     ]
     new_run = partial(
         Run,
-        partial(Engine, hints=True, scores=True),
+        partial(Engine, hints=True, scores=True, excerpts=True),
         max_streams=3,
         hints="topic.hints",
         scores="topic.scores",
@@ -137,6 +137,10 @@ def test_crashes_between_any_commits_change_nothing(seed):
     run.commit()
     assert sorted(map(encode, run.outputs())) == sorted(map(encode, calm.outputs()))
     assert by_stream(run.outputs()) == by_stream(calm.outputs())
+    excerpts = [
+        sorted(sent.value for sent in one.sent if sent.topic.endswith("excerpts")) for one in (run, calm)
+    ]
+    assert excerpts[0] == excerpts[1] != []
     assert run.refusals() == calm.refusals()
     assert {code for _, code in run.refusals()} == {"unreadable", "too-many-streams"}
     assert run.state.keys() == {b"checkpoint"}
