@@ -34,6 +34,8 @@ class Stage(IntEnum):
 Keyed = tuple[int, int, OutputEvent]
 """An output, after the turn of the event that forced it, and its rank among that event's outputs."""
 
+# A story shows itself more slowly than the cue that opens a topic in talk, so its hint needs less confidence.
+NEWS_HINT_SHARE = 0.75
 FIRST, LAST = -1, 1 << 62
 
 
@@ -112,6 +114,9 @@ class Announcer:
         memory, options, transcript = self.memory, self.context.options, self.memory.transcript
         first = transcript.next_peek - len(peeks)
         gaps = self._gaps(peeks, first, ratings, options.granularity)
+        if options.profile == "news":
+            eager = gaps.tunings[0]._replace(threshold=gaps.tunings[0].threshold * NEWS_HINT_SHARE)
+            gaps = gaps._replace(tunings=[eager] * len(peeks))
         found, memory.hint_course = cuts(gaps, memory.hint_course, replace(options, longest=None))
         for cut in found:
             unit, peek = gaps.units[cut.gap], peeks[cut.gap - first]

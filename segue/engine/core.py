@@ -34,8 +34,6 @@ from segue.schemas import (
 
 # A longer call is scored in parts, which bounds the memory that the models take.
 EVENTS_PER_PART = 16384
-# So many parked streams get a share of one call.
-SHARES_PER_CALL = 2
 
 
 class Core:
@@ -286,10 +284,10 @@ class Core:
         return True
 
     def _resume(self) -> list[OutputEvent]:
-        """Give parked streams a share of this call, in turn."""
+        """Give one parked stream a share of this call. They take turns."""
         outputs: list[OutputEvent] = []
         ready = [parked for parked in self._parked.values() if self._can_go_on(parked)]
-        for parked in ready if self._wait else ready[:SHARES_PER_CALL]:
+        for parked in ready if self._wait else ready[:1]:
             stream, count = parked.stream, len(parked.events) if self._wait else parked.share()
             del self._parked[stream]
             if parked.saved is not None:

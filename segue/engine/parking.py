@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from segue.engine.pieces import LONGEST_EVENT
+from segue.engine.pieces import PIECE
 from segue.schemas import InputEvent, Speech
 
 # Even an event with no words takes some time.
@@ -29,6 +29,6 @@ class Parked(Struct):
         size = 0
         for count, event in enumerate(self.events):
             size += EVENT_CHARACTERS + (len(event.text) if isinstance(event, Speech) else 0)
-            if count and size > LONGEST_EVENT:
+            if count and size > PIECE:
                 return count
         return len(self.events)

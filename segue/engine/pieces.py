@@ -10,6 +10,7 @@ from segue.schemas.words import split_words
 
 LONGEST_EVENT = 6000
 """Characters: about a thousand words."""
+PIECE = 3000
 LONGEST_WORD = 200
 _SENTENCE_END = re.compile(r"[.?!…。？！]$")
 
@@ -23,8 +24,8 @@ def pieces(speech: Said) -> Iterator[Said]:
     first = size = 0
     for end, word in enumerate(words, 1):
         size += len(word) + 1
-        full = size > LONGEST_EVENT - LONGEST_WORD - 1
-        if end == len(words) or full or (size > LONGEST_EVENT * 0.8 and _SENTENCE_END.search(word)):
+        full = size > PIECE - LONGEST_WORD - 1
+        if end == len(words) or full or (size > PIECE * 0.8 and _SENTENCE_END.search(word)):
             piece = part(speech, words, first, end)
             yield (
                 piece if speech.id is None or not first else replace(piece, id=f"{speech.id!s:.200} {first}")

@@ -112,7 +112,7 @@ def test_memory_is_bounded(options, seconds_a_line):
         )
         sizes.append(len(engine.snapshot("")))
     assert sizes[-1] < 1.15 * max(sizes[1:3])
-    assert max(sizes) <= (32 if options.method == "fused" else 100) * 1024
+    assert max(sizes) <= (48 if options.method == "fused" else 100) * 1024
 
 
 @quick

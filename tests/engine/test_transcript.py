@@ -238,7 +238,10 @@ def test_partial_words_wait_for_their_final():
 @pytest.mark.parametrize("shape", [list, feed_faults.as_words])
 def test_a_reconnect_in_the_first_seconds_keeps_the_order(lines, shape):
     events = newscast().events()[:-1]
-    restarted = [*events[:lines], *(feed_faults.moved(event, -events[lines].start) for event in events[lines:])]
+    restarted = [
+        *events[:lines],
+        *(feed_faults.moved(event, -events[lines].start) for event in events[lines:]),
+    ]
     assert words_of(run(shape(restarted))) == words_of(run(events))
 
 

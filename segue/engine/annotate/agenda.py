@@ -25,16 +25,16 @@ EVIDENCE_AHEAD = 0.6
 OFF_AGENDA = -0.1
 OPENING, OPENING_DECAY, OPENING_UNITS = 10.0, 0.5, 5
 # How the talk moves.
-MOVE_CHANCE, MOVE_POWER = 0.008, 0.6
-SKIP, JUMP, LEAVE = 0.15, 0.003, 0.05
+MOVE_CHANCE, MOVE_POWER = 0.003, 0.75
+SKIP, JUMP, LEAVE = 0.15, 0.03, 0.05
 # How a gap's log-odds are made of the scorer's, the evidence of a move there, and that of having moved on.
-SCORER, MOVE, MOVED, BIAS = 0.7, 0.5, 1.2, 1.4
+SCORER, MOVE, MOVED, BIAS = 1.8, 0.5, 1.2, 0.7
 # The agenda may place a boundary at a gap that the scorer rates this much under a rival.
 RIVAL_SLACK = 1.5
 # A segment's item is the one that the model gave most of its words to, unless its speech fits another far better.
 LEAST_SHARE, OWN_FIT, PRIOR_FIT_UNITS = 0.1, 14.0, 6.0
 # A segment that fits even its best item less than this is on none. A short one gets the benefit of the doubt.
-LEAST_FIT, USUAL_FIT, DOUBT_UNITS = 0.1, 0.16, 1.5
+LEAST_FIT, USUAL_FIT, DOUBT_UNITS = 0.05, 0.16, 0.5
 
 
 @lru_cache(maxsize=32)

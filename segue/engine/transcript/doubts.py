@@ -111,9 +111,7 @@ class Doubts(Struct, gc=False):
         sent = first.start - clock.shift
         if following is not None and last.end + NEAR_ZERO < following < float("inf"):
             return Verdict.LATE
-        if clock.latest_start - first.end < RESET_STEP and (
-            sent > NEAR_ZERO or self.words < FEWEST_WORDS
-        ):
+        if clock.latest_start - first.end < RESET_STEP and (sent > NEAR_ZERO or self.words < FEWEST_WORDS):
             return Verdict.LATE
         if not units or (units[0].offset and first.start < units[0].time):
             if clock.latest_start - first.start < clock.lateness:
