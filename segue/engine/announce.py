@@ -36,6 +36,7 @@ Keyed = tuple[int, int, OutputEvent]
 
 # A story shows itself more slowly than the cue that opens a topic in talk, so its hint needs less confidence.
 NEWS_HINT_SHARE = 0.75
+SURE_MOVE = 0.99
 FIRST, LAST = -1, 1 << 62
 
 
@@ -150,7 +151,12 @@ class Announcer:
         agenda = self.annotators[Agenda.slot]
         assert isinstance(agenda, Agenda)
         view = gap.units[gap.first : gap.horizons[0]]
-        return gap._replace(head=agenda.steer(view, gap.head, gap.tunings[0].threshold, matcher))
+        (tuning,) = gap.tunings
+        head = agenda.steer(view, gap.head, tuning, matcher)
+        # An item may be dealt with faster than a topic usually is.
+        if head.confidence[0] > SURE_MOVE:
+            tuning = tuning._replace(shortest=tuning.shortest / 2)
+        return gap._replace(head=head, tunings=[tuning])
 
     def _profile(self, ratings: Ratings, row: int) -> Profile:
         profile = self.context.options.profile

@@ -76,7 +76,7 @@ def test_they_are_the_same_for_any_batching_and_across_restores(options, seed):
 
 
 @pytest.mark.parametrize(
-    "order", [[0, 1, 2, 3, 4], [0, 3, 1, 4], [1, 2, 0, 2]], ids=["skip", "swap", "return"]
+    "order", [[0, 1, 2, 3, 4], [0, 3, 1, 4], [1, 2, 3, 1]], ids=["skip", "swap", "return"]
 )
 def test_each_segment_names_its_item_and_takes_its_words(order):
     document = newscast(order)

@@ -13,19 +13,22 @@ from msgspec import field
 
 from segue.engine.annotate.base import Annotator, Context, Draft, Passage
 from segue.engine.annotate.matcher import Doubles, Matcher
-from segue.engine.scorer import Head
+from segue.engine.scorer import Head, Tuning
 from segue.engine.transcript.units import Unit
 from segue.schemas import OutputEvent
 
 # How speech counts as evidence. A fit is taken less its mean over the items, and over the stream so far.
 FULL_UNIT_WORDS = 15
 PRIOR_UNITS = 60.0
-EVIDENCE = 1.6
+EVIDENCE = 1.5
+# A fit that stands far out counts for more than its size.
+PLAIN_FIT = 2.0
 EVIDENCE_AHEAD = 0.6
 OFF_AGENDA = -0.1
 OPENING, OPENING_DECAY, OPENING_UNITS = 10.0, 0.5, 5
 # How the talk moves.
 MOVE_CHANCE, MOVE_POWER = 0.003, 0.75
+TALK_CHAPTER = 240.0
 SKIP, JUMP, LEAVE = 0.15, 0.03, 0.05
 # How a gap's log-odds are made of the scorer's, the evidence of a move there, and that of having moved on.
 SCORER, MOVE, MOVED, BIAS = 1.8, 0.5, 1.2, 0.7
@@ -35,6 +38,7 @@ RIVAL_SLACK = 1.5
 LEAST_SHARE, OWN_FIT, PRIOR_FIT_UNITS = 0.1, 14.0, 6.0
 # A segment that fits even its best item less than this is on none. A short one gets the benefit of the doubt.
 LEAST_FIT, USUAL_FIT, DOUBT_UNITS = 0.05, 0.16, 0.5
+SHARE_OF_BEST = 0.2
 
 
 @lru_cache(maxsize=32)
@@ -76,8 +80,10 @@ class Agenda(Annotator):
     fit: list[float] = field(default_factory=list)
     """The same over the open segment's `mass` units, and with no mean taken off."""
     mass: float = 0.0
+    best_fit: float = 0.0
+    """How well the stream's segments have fitted their items, at best."""
 
-    def steer(self, view: Sequence[Unit], head: Head, threshold: float, matcher: Matcher) -> Head:
+    def steer(self, view: Sequence[Unit], head: Head, tuning: Tuning, matcher: Matcher) -> Head:
         """The rating of the gap before `view[0]`, in the light of the agenda."""
         items = len(matcher.items)
         first, moves = _moves(items)
@@ -89,17 +95,20 @@ class Agenda(Annotator):
         masses = _masses(view)
         usual = self.usual + fits[0] * masses[0]
         self.usual, self.heard = usual.tolist(), self.heard + float(masses[0, 0])
-        fits = (fits - usual / (self.heard + PRIOR_UNITS)) * masses
+        fits -= usual / (self.heard + PRIOR_UNITS)
+        fits = (fits + PLAIN_FIT * fits.clip(0, 0.4) ** 2) * masses
         evidence = np.hstack([EVIDENCE * fits, OFF_AGENDA * masses])
         ahead = EVIDENCE_AHEAD * evidence.sum(axis=0)
         ahead = np.exp(ahead - ahead.max())
         opening = fits[:OPENING_UNITS]
         opening = OPENING * (opening * OPENING_DECAY ** np.arange(len(opening))[:, None]).sum(axis=0)
 
-        rated = _log_odds(float(head.confidence[0])) - _log_odds(threshold)
+        rated = _log_odds(float(head.confidence[0])) - _log_odds(tuning.threshold)
         stayed = np.array(self.belief)
         moved = (stayed[:, None] * moves).sum(axis=0) * np.exp(np.append(opening, 0).clip(-5, 5))
-        chance = min(MOVE_CHANCE * exp(MOVE_POWER * rated), 0.5)
+        chance = min(
+            MOVE_CHANCE * max(1, TALK_CHAPTER / (tuning.usual or TALK_CHAPTER)) * exp(MOVE_POWER * rated), 0.5
+        )
         belief = (1 - chance) * stayed + chance * moved
         here, belief = belief * ahead, belief * np.exp(evidence[0])
         self.here, self.belief = (here / here.sum()).tolist(), (belief / belief.sum()).tolist()
@@ -108,7 +117,9 @@ class Agenda(Annotator):
 
         move = min(max(log((moved * ahead).sum() / (stayed * ahead).sum()), -4), 4)
         same = sum(now * words for now, words in zip(self.here, self.spent, strict=True)) / max(self.spent)
-        odds = _log_odds(threshold) + SCORER * rated + MOVE * move - MOVED * _log_odds(same, 0.02) + BIAS
+        odds = (
+            _log_odds(tuning.threshold) + SCORER * rated + MOVE * move - MOVED * _log_odds(same, 0.02) + BIAS
+        )
         rivals = head.ahead.copy()
         rivals[0, 0] += RIVAL_SLACK
         return Head(np.array([min(1 / (1 + exp(-odds)), 0.999)], np.float32), rivals)
@@ -139,9 +150,9 @@ class Agenda(Annotator):
         item = int(scores.argmax())
         if item == len(fit):
             return
-        if (
-            not matcher.has_vectors
-            or (fit[item] + USUAL_FIT * DOUBT_UNITS) / (mass + DOUBT_UNITS) >= LEAST_FIT
-        ):
-            draft.agenda_item = item
-            draft.title = draft.cue or " ".join(matcher.items[item].split()) or draft.title
+        mean = (fit[item] + USUAL_FIT * DOUBT_UNITS) / (mass + DOUBT_UNITS)
+        if matcher.has_vectors and mean < max(LEAST_FIT, SHARE_OF_BEST * self.best_fit):
+            return
+        self.best_fit = max(self.best_fit, float(mean))
+        draft.agenda_item = item
+        draft.title = draft.cue or " ".join(matcher.items[item].split()) or draft.title
