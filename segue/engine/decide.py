@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from segue.engine.options import Options
 from segue.engine.scorer import Floats, Head, Tuning
+from segue.engine.sign_off import opens_on_sign_off
 from segue.engine.transcript.units import Unit
 
 Reason = Literal["topic", "break", "longest"]
@@ -123,7 +124,11 @@ def _reason(
         shortest = min(shortest, longest / 2 if options.shortest is None else longest)
     if age < shortest and not (longest is not None and age >= longest):
         return None
-    if passes and _is_best(view, ahead, unit.time + reach, unit.time + shortest):
+    if (
+        passes
+        and _is_best(view, ahead, unit.time + reach, unit.time + shortest)
+        and not opens_on_sign_off(view)
+    ):
         return "topic"
     if longest is not None and age >= longest / 2:
         limit = course.time + longest
