@@ -2,6 +2,7 @@
 
 import json
 import random
+from pathlib import Path
 
 import msgspec
 import numpy as np
@@ -9,15 +10,18 @@ import pytest
 import torch
 from click.testing import CliRunner
 
+from segue import Engine, Options
 from segue.cli import main
 from segue.methods.fused.features import CUE_SLOTS, LEAD_IN, PAST
 from segue.models.encoder import MINILM
 from segue.models.folders import SHIPPED
 from segue.models.runtime import Network
+from segue.schemas import Score
 from segue.training.checkpoints import Checkpoint
 from segue.training.fused import fit
 from segue.training.fused.folder import read_networks
-from tests.speech import STORIES, newscast
+from segue.training.fused.recipe import read_recipe
+from tests.speech import STORIES, newscast, story_offsets
 
 RECIPE = f"""
 encoder = "{MINILM[0]}"
@@ -80,6 +84,43 @@ def test_a_recipe_and_a_seed_give_one_model_even_if_interrupted(corpora, monkeyp
     segue(*command, corpora / "resumed")
     for name in ("weights.safetensors", "model.json"):
         assert (corpora / "whole" / name).read_bytes() == (corpora / "resumed" / name).read_bytes()
+
+
+def test_a_model_starts_from_its_parent(corpora):
+    recipe = 'parent = "default"' + RECIPE.replace("steps = 60", "steps = 1").replace("0.01", "0.0001")
+    (corpora / "recipe.toml").write_text(recipe)
+    segue("train", corpora, "--recipe", corpora / "recipe.toml", "--out", corpora / "model")
+    (row,) = figures(corpora / "bulletins", "--profile", "news", "--model", corpora / "model")
+    assert row["f1"] > 0.7
+
+
+def test_a_language_model_learns_to_correct_its_parent(corpora):
+    smol = read_recipe("best").language_model
+    recipe = f"""parent = "default"{RECIPE}
+language_model = {{ name = "{smol.name}", layers = {smol.layers}, revision = "{smol.revision}" }}
+review.podcast = {{ low = -9, high = 9, rivals = 1, weight = 1 }}
+"""
+    (corpora / "recipe.toml").write_text(
+        recipe.replace("reviewed = 40", "reviewed = 16").replace('["bulletins"]', "[]")
+    )
+    segue("train", corpora, "--recipe", corpora / "recipe.toml", "--out", corpora / "model")
+    document = newscast()
+
+    def scores(model):
+        outputs = Engine(Options(model=model, profile="podcast"), scores=True).process(document.events())
+        return {output.offset: output.score for output in outputs if isinstance(output, Score)}
+
+    before, after = scores("default"), scores(str(corpora / "model"))
+    assert sum(after[offset] - before[offset] for offset in story_offsets(document)) > 0
+
+
+def test_a_folder_of_the_first_release_can_be_fine_tuned(corpora):
+    released = Path(__file__).parents[1] / "promises/released/model"
+    segue(
+        "train", corpora / "bulletins", "--model", released, "--profile", "news", "--out", corpora / "model"
+    )
+    (row,) = figures(corpora / "bulletins", "--profile", "news", "--model", corpora / "model")
+    assert row["f1"] > 0.8
 
 
 def test_fine_tuning_learns_a_users_own_kind_of_boundary(tmp_path):
@@ -152,6 +193,7 @@ def test_the_exported_networks_agree_with_torch(name):
     with torch.no_grad():
         for graph, inputs, expected in (
             ("reader", units, model.reader(**units)),
+            ("projector", {"vectors": units["vectors"][0]}, [model.reader.project(units["vectors"][0])]),
             ("judge", views, [model.judge(**views)]),
         ):
             exported = Network(SHIPPED / name / f"{graph}.onnx")(

@@ -41,8 +41,12 @@ class Phrases(msgspec.Struct):
     leaning: str
 
 
+def phrase_books() -> dict[str, Phrases]:
+    return msgspec.toml.decode(Path(__file__).with_name("phrases.toml").read_bytes(), type=dict[str, Phrases])
+
+
 def _phrases(language: str) -> Phrases:
-    book = msgspec.toml.decode(Path(__file__).with_name("phrases.toml").read_bytes(), type=dict[str, Phrases])
+    book = phrase_books()
     if language not in book:
         raise BadOptions(f"bulletins can be made in {' and '.join(book)}, not in {language}")
     return book[language]

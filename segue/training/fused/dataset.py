@@ -14,7 +14,7 @@ from segue.methods.fused import features
 from segue.methods.fused.features import PROFILES, VIEW_LENGTHS, Indices
 from segue.methods.fused.frontend import Frontend
 from segue.schemas.words import WORDS_PER_SECOND
-from segue.training.fused.bulletins import phrase_book
+from segue.training.fused.bulletins import phrase_book, phrase_books
 from segue.training.fused.sources import Source, Transcript, assembled
 
 STREAMS_PER_BATCH = 16
@@ -49,7 +49,7 @@ def _cues_of(units: Sequence[Unit], frontend: Frontend) -> NDArray[np.uint64]:
 
 
 def _presenters_cues(sources: Sequence[Source], frontend: Frontend) -> NDArray[np.uint64]:
-    languages = {source.language for source in sources if source.made_up}
+    languages = {source.language for source in sources if source.made_up} & phrase_books().keys()
     books = [_cues_of(assembled(phrase_book(language)).units, frontend) for language in languages]
     return np.unique(np.concatenate([np.zeros(1, np.uint64), *books]))
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from copy import copy
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -85,10 +86,11 @@ def summaries(corpora: Corpora, setting: Setting) -> dict[str, Summary]:
 def best_setting(corpora: Corpora, profile: Profile) -> Setting:
     """The best F1 less half the Pk over a profile's corpora, with every count ratio kept in range."""
 
+    @cache
     def merit(setting: Setting) -> float:
         low, high = COUNT_RATIOS
         return sum(
-            result.f1 - result.pk / 2 - max(0, low - result.count_ratio, result.count_ratio - high) / 4
+            result.f1 - result.pk / 2 - max(0, 2 * (low - result.count_ratio), result.count_ratio - high) / 4
             for result in summaries(corpora, setting).values()
         )
 
@@ -98,10 +100,11 @@ def best_setting(corpora: Corpora, profile: Profile) -> Setting:
         smooth = np.convolve(np.pad(merits, 1, mode="edge"), [1, 2, 1], mode="valid")
         return replace(setting, threshold=THRESHOLDS[smooth.argmax()])
 
-    start = Setting(**{name: values[len(values) // 2] for name, values in CHOICES[profile].items()})
-    setting = with_best_threshold(start)
-    for name, values in CHOICES[profile].items():
-        setting = max((replace(setting, **{name: value}) for value in values), key=merit)
+    setting = Setting(**{name: values[len(values) // 2] for name, values in CHOICES[profile].items()})
+    for _ in range(2):
+        setting = with_best_threshold(setting)
+        for name, values in CHOICES[profile].items():
+            setting = max((replace(setting, **{name: value}) for value in values), key=merit)
     return with_best_threshold(setting)
 
 
