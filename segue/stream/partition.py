@@ -342,7 +342,7 @@ class Partition:
             return
         if self.journal.position <= self._careful_until > 0:
             outputs = [output for part in batch.by_stream() for output in self._process_alone(part)]
-            outputs += self.driver.process([])
+            outputs += self._resume_carefully()
         else:
             outputs = self.driver.process(batch.events, batch)
         # A stream that had to wait gives its outputs at another point of the input each time.
@@ -374,6 +374,19 @@ class Partition:
                 self._refuse(record, Refusal("engine", f"the engine failed: {type(error).__name__}"))
             return []
         return outputs
+
+    def _resume_carefully(self) -> list[OutputEvent]:
+        resumed = self.driver.engine.busy
+        try:
+            return self.driver.process([])
+        except Exception as error:
+            for stream in resumed - self.driver.engine.waiting.keys():
+                log.error(
+                    "the engine failed on a stream, which starts anew", stream=stream, error=describe(error)
+                )
+                self.driver.forget(stream)
+            self.journal.require_full()
+            return []
 
     def _refuse(self, record: Incoming, refusal: Refusal) -> None:
         self.journal.send(dead_letter(self._settings.dead_letters, record, refusal, self._max_bytes))
