@@ -243,7 +243,8 @@ class Core:
         if not isinstance(event, Speech):
             return
         memory, options = session.memory, session.options
-        language = memory.language.after(event.text, session.transcript.assembler.offset)
+        english = self._host.titles.lexicon("en")
+        language = memory.language.after(event.text, session.transcript.assembler.offset, english)
         heard, failure = language.heard, ""
         if options.language is None and heard not in (None, memory.language.heard):
             needs = replace(options, language=None if heard == "en" else heard)

@@ -1,6 +1,6 @@
 """Tells from the speech whether it is English, French or something else, which is what chooses a model."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from msgspec import Struct
 
@@ -13,6 +13,8 @@ SAMPLE_WORDS = 30
 WORDS_BETWEEN_SAMPLES = 400
 # Speech in the language holds about a quarter of marker words; speech in another, a few that look alike.
 SURE_SHARE, FOREIGN_SHARE = 0.13, 0.05
+# Lists and terse notes have no markers, but their words are English.
+KNOWN_SHARE = 0.6
 
 # Very common words that are rare in neighbouring languages, and digits for people who read numbers out.
 _MARKERS = {
@@ -127,28 +129,29 @@ class Language(Struct, frozen=True, gc=False):
     """What the latest sample was, if it was not `heard`."""
     next_offset: int = 0
     """No sample is taken before this."""
-    words: int = 0
-    english: int = 0
-    french: int = 0
+    counts: tuple[int, int, int, int] = (0, 0, 0, 0)
+    """Of the sample so far: its words, English markers, French markers, and words of the English lexicon."""
 
-    def after(self, text: str, offset: int) -> "Language":
+    def after(self, text: str, offset: int, english_words: Container[str]) -> "Language":
         """What is known once some more speech is sampled."""
         words = [word.strip(".,?!") for word in split_words(text[:_CHARACTERS_A_SAMPLE].lower())]
-        count = self.words + len(words)
-        english = self.english + sum(map(_MARKERS["en"].__contains__, words))
-        french = self.french + sum(map(_MARKERS["fr"].__contains__, words))
+        words = [word for word in words if word[:1].isalpha()]
+        count, english, french, known = counts = (
+            self.counts[0] + len(words),
+            self.counts[1] + sum(map(_MARKERS["en"].__contains__, words)),
+            self.counts[2] + sum(map(_MARKERS["fr"].__contains__, words)),
+            self.counts[3] + sum(map(english_words.__contains__, words)),
+        )
         if count < SAMPLE_WORDS * (1 if self.heard is None else 2):
-            return Language(self.heard, self.rival, 0, count, english, french)
+            return Language(self.heard, self.rival, 0, counts)
         if max(english, french) >= SURE_SHARE * count:
             found = "en" if english >= french else "fr"
-        elif english < FOREIGN_SHARE * count or (
-            count >= 4 * SAMPLE_WORDS and english < 2 * FOREIGN_SHARE * count
-        ):
+        elif known >= KNOWN_SHARE * count:
+            found = "en"
+        elif english < FOREIGN_SHARE * count or count >= 4 * SAMPLE_WORDS:
             found = OTHER
-        elif count < 4 * SAMPLE_WORDS:
-            return Language(self.heard, self.rival, 0, count, english, french)
         else:
-            found = self.heard or "en"
+            return Language(self.heard, self.rival, 0, counts)
         if self.heard in (None, found) or self.rival == found:
             return Language(found, None, offset + WORDS_BETWEEN_SAMPLES)
         return Language(self.heard, found)

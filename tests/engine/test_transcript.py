@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from segue import Boundary, Break, End, Engine, Notice, Options, Segment, Speaker, Tick, Utterance, Word
 from segue.engine.scribe import Scribe
+from segue.methods import load_scorer
 from segue.schemas import Line
 from segue.schemas.chapters import FORMATS, Transcript
 from segue.schemas.lines import splice
@@ -272,3 +273,14 @@ def test_french_with_no_language_gets_the_model_that_declared_french_gets():
         found.confidence for found in of(Boundary, told)
     ]
     assert not of(Notice, untold)
+
+
+def test_english_with_no_small_words_needs_no_other_model():
+    def english_only(options):
+        assert options.language is None
+        return load_scorer(options)
+
+    engine = Engine(load=english_only)
+    assert not of(
+        Notice, engine.process(Utterance(f"Budget item {number}, roof repairs.") for number in range(90))
+    )
