@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -17,7 +17,7 @@ from segue.stream.limits import Limits
 from segue.web.desk.board import Board
 from segue.web.desk.record import Record
 from segue.web.engines import TURN_CHARACTERS, Engines, parts, work_of
-from segue.web.recorder import Recorder
+from segue.web.recorder import Recorder, by_stream
 from segue.web.summariser import Summariser
 
 MAX_OPEN_STREAMS = 10_000
@@ -152,13 +152,10 @@ class Hub:
             outputs, partials, busy = [], {}, set()
             for request in requests:
                 request.refusal = error
-        heard: defaultdict[str, list[InputEvent]] = defaultdict(list)
-        said: defaultdict[str, list[OutputEvent]] = defaultdict(list)
-        for request in requests:
-            if request.refusal is None:
-                heard[request.events[0].stream] += request.events
-        for output in outputs:
-            said[output.stream].append(output)
+        heard = by_stream(
+            event for request in requests if request.refusal is None for event in request.events
+        )
+        said = by_stream(outputs)
         for stream in (heard | said).keys() & self._claims.keys():
             claim = self._claims[stream]
             claim.recorder.take(heard[stream], said[stream], partials)

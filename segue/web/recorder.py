@@ -1,8 +1,10 @@
 """Puts the events of the server's own engines on the board."""
 
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
+from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -14,6 +16,14 @@ from segue.web.desk.record import Record
 from segue.web.summariser import Summariser
 
 NO_SPEECH = "No speech was heard in it."
+Event = TypeVar("Event", bound=InputEvent | OutputEvent)
+
+
+def by_stream(events: Iterable[Event]) -> defaultdict[str, list[Event]]:
+    grouped: defaultdict[str, list[Event]] = defaultdict(list)
+    for event in events:
+        grouped[event.stream].append(event)
+    return grouped
 
 
 class Recorder:

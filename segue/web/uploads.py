@@ -6,7 +6,6 @@ import gzip
 import logging
 import re
 import zlib
-from collections import defaultdict
 from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
 from io import BytesIO
@@ -21,7 +20,7 @@ from segue.schemas.files import NotText, read_batches, stream_names
 from segue.web.desk.board import DeskFull
 from segue.web.desk.record import Record
 from segue.web.desk.store import UNFINISHED
-from segue.web.recorder import NO_SPEECH, Recorder
+from segue.web.recorder import NO_SPEECH, Recorder, by_stream
 from segue.web.requests import start_options
 from segue.web.services import Services
 from segue.web.sound import Sound, heard, probe
@@ -159,14 +158,9 @@ class Uploads:
 def _record(
     recorders: list[Recorder], events: list[InputEvent], outputs: list[OutputEvent], progress: float
 ) -> None:
-    heard: defaultdict[str, list[InputEvent]] = defaultdict(list)
-    said: defaultdict[str, list[OutputEvent]] = defaultdict(list)
-    for event in events:
-        heard[event.stream].append(event)
-    for output in outputs:
-        said[output.stream].append(output)
+    taken, given = by_stream(events), by_stream(outputs)
     for recorder in recorders:
-        recorder.take(heard[recorder.stream], said[recorder.stream], {})
+        recorder.take(taken[recorder.stream], given[recorder.stream], {})
         if recorder.record is not None:
             recorder.record.progress = progress
 
