@@ -7,7 +7,7 @@ import subprocess
 import sys
 import time
 import uuid
-from collections import defaultdict
+from collections import Counter, defaultdict
 from contextlib import asynccontextmanager
 from itertools import zip_longest
 
@@ -320,15 +320,16 @@ class Rig:
         await self.drained(self.topic("writer"), self.topic("excerpts"))
         summaries = [json.loads(record.value) for record in await self.read(self.topic("summaries"))]
         assert len({summary["id"] for summary in summaries}) == len(summaries), "a summary came twice"
-        closed = [
-            sorted(
+        written, closed = (
+            Counter(
                 (event["stream"], event["session"], event["index"])
                 for event in events
                 if event.get("status") == "closed"
             )
             for events in (summaries, await self.outputs())
-        ]
-        assert closed[0] == closed[1] != []
+        )
+        # A segment that a break has closed comes again if it turns out to be the last.
+        assert closed and written == dict.fromkeys(closed, 1), (written - closed, closed - written)
         return summaries
 
 
