@@ -36,7 +36,10 @@ def test_every_metric_exists():
 
 
 def test_every_variable_is_a_setting():
-    known = {option.envvar for option in (*serve.params, *web.params, *write.params)} | {"SEGUE_WRITER_KEY"}
+    known = {option.envvar for option in (*serve.params, *web.params, *write.params)} | {
+        "SEGUE_WRITER_KEY",
+        "SEGUE_DATA",
+    }
     assert set() < mentioned(r"\bSEGUE_[A-Z_]+") <= known
 
 
