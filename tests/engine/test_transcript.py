@@ -246,6 +246,12 @@ def test_a_reconnect_in_the_first_seconds_keeps_the_order(lines, shape):
     assert words_of(run(shape(restarted))) == words_of(run(events))
 
 
+def test_a_resend_right_after_a_stray_time_is_still_dropped():
+    events = feed_faults.roll_up(feed_faults.speaker_marks(two_voices().events()[:-1]), random.Random(0))
+    faulty = [*events[:50], feed_faults.moved(events[50], 3600), *events[30:50], *events[51:]]
+    assert words_of(run(faulty)) == words_of(run(events))
+
+
 def test_a_second_tick_confirms_a_far_one():
     engine = Engine(NEWS)
     engine.process(newscast([0]).events()[:2])

@@ -32,7 +32,7 @@ TALK_CHAPTER = 240.0
 SKIP, JUMP, LEAVE = 0.15, 0.03, 0.05
 # How a gap's log-odds are made of the scorer's, the evidence of a move there, and that of having moved on.
 SCORER, MOVE, MOVED, BIAS = 1.8, 0.5, 1.2, 0.7
-# The agenda may place a boundary at a gap that the scorer rates this much under a rival.
+# The agenda may place a boundary at a gap that the scorer rates this much under a rival: less in brisk news.
 RIVAL_SLACK = 1.5
 # A segment's item is the one that the model gave most of its words to, unless its speech fits another far better.
 LEAST_SHARE, OWN_FIT, PRIOR_FIT_UNITS = 0.1, 14.0, 6.0
@@ -106,9 +106,8 @@ class Agenda(Annotator):
         rated = _log_odds(float(head.confidence[0])) - _log_odds(tuning.threshold)
         stayed = np.array(self.belief)
         moved = (stayed[:, None] * moves).sum(axis=0) * np.exp(np.append(opening, 0).clip(-5, 5))
-        chance = min(
-            MOVE_CHANCE * max(1, TALK_CHAPTER / (tuning.usual or TALK_CHAPTER)) * exp(MOVE_POWER * rated), 0.5
-        )
+        briskness = max(1, TALK_CHAPTER / (tuning.usual or TALK_CHAPTER))
+        chance = min(MOVE_CHANCE * briskness * exp(MOVE_POWER * rated), 0.5)
         belief = (1 - chance) * stayed + chance * moved
         here, belief = belief * ahead, belief * np.exp(evidence[0])
         self.here, self.belief = (here / here.sum()).tolist(), (belief / belief.sum()).tolist()
@@ -121,7 +120,7 @@ class Agenda(Annotator):
             _log_odds(tuning.threshold) + SCORER * rated + MOVE * move - MOVED * _log_odds(same, 0.02) + BIAS
         )
         rivals = head.ahead.copy()
-        rivals[0, 0] += RIVAL_SLACK
+        rivals[0, 0] += RIVAL_SLACK / briskness
         return Head(np.array([min(1 / (1 + exp(-odds)), 0.999)], np.float32), rivals)
 
     def open(self, draft: Draft, ahead: Passage, context: Context) -> None:

@@ -153,7 +153,7 @@ class Listener:
         first = next(filter(None, map(span, held)))[0]
         if verdict is Verdict.STRAY:
             held = brought_back(held, clock, following or 0.0)
-            transcript.resends.latest_start = clock.sent_time(following or 0.0)
+            transcript.resends.latest_start = clock.sent_time(max(following or 0.0, clock.latest_start))
         elif verdict is Verdict.RESET:
             clock.restart(first)
             transcript.resends.latest_start = max(speech.start or 0.0 for speech in held)

@@ -35,6 +35,7 @@ class Record(Struct, array_like=True, gc=False):
 class Resends(Struct, gc=False):
     digests: bytearray = field(default_factory=bytearray)
     latest_start: float = 0.0
+    previous_start: float = 0.0
     stalled: bool = False
     """The latest events shared a start, so an equal one may be a word said twice."""
     records: dict[str, Record] = field(default_factory=dict)
@@ -50,7 +51,10 @@ class Resends(Struct, gc=False):
         elif start is None:
             return False
         else:
+            # A stray time ahead must not make a resend seem older than it is.
             back = self.latest_start - start
+            if back > RESENT_WITHIN and self.latest_start - self.previous_start > RESENT_WITHIN:
+                back = self.previous_start - start
             doubtful = not back and self.stalled and (type(speech) is Word or end in (None, start))
             seed = int(start * 1e9 + (end or 0) * 1e3)
             resent = self.has_seen(
@@ -61,7 +65,7 @@ class Resends(Struct, gc=False):
         elif start is not None:
             self.stalled = start == self.latest_start
             if start > self.latest_start:
-                self.latest_start = start
+                self.previous_start, self.latest_start = self.latest_start, start
         return resent
 
     def has_seen(self, identity: str, seed: int = 0, possible: bool = True) -> bool:
