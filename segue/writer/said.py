@@ -27,13 +27,13 @@ _FAMILIES = """death die died dies dying dead, loss lose lost, sale sell sold, c
     buying bought, writing wrote written, teaching taught, rise rose risen, fall fell, plea plead,
     injury injure, pay paid payment, response respond, comparison compare, apology apologize"""
 _FAMILY = {word: family.split()[0] for family in _FAMILIES.split(",") for word in family.split()}
-_STEMMER = stemmer("english")
 
 
 @lru_cache(20_000)
 def stem(word: str) -> str:
     word = word.lower().replace("’", "'").removesuffix("'s").replace(".", "")
-    root: str = _STEMMER.stemWord(word)
+    # A stemmer holds the word that it works on, so threads cannot share one.
+    root: str = stemmer("english").stemWord(word)
     return (
         _FAMILY.get(word) or _FAMILY.get(word.removesuffix("s").removesuffix("d")) or _FAMILY.get(root, root)
     )
