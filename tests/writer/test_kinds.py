@@ -23,6 +23,7 @@ def test_each_part_of_a_show_gets_its_kind_and_a_plain_title(change, status):
 def test_stories_stay_topics_wherever_they_stand():
     assert {segment.kind for segment in segments(*STORIES)} == {"topic"}
     assert {segment.kind for segment in segments(*(story[:3] for story in STORIES))} == {"topic"}
+    assert {segments(story[:size])[0].kind for story in STORIES for size in (2, 3)} == {"topic"}
 
 
 def test_a_story_that_opens_with_a_greeting_is_a_welcome_only_until_it_closes():

@@ -15,6 +15,7 @@ EDGE_WORDS = 14
 # However it starts or ends, a segment of more than five minutes has a subject of its own.
 MOST_WORDS = 850
 BRIEF_WORDS = 65
+IDENT_WORDS = 13
 _WORD_SCALE = 2.5
 _LENGTHS = (20, 40, 65, 110, 200, 450, 1000)
 _TRANSLATED = ("greeting", "teaser", "headlines", "sponsor", "farewell")
@@ -96,9 +97,11 @@ def _is_possible(kind: Kind, segment: Outline, found: dict[str, float], teases: 
                 "teaser at start" in found or has("headlines") or (has("teaser", "promise") and has("list"))
             )
         case "opening":
-            return segment.first or (segment.whole and has("greeting", "host"))
+            if has("greeting", "host"):
+                return segment.first or (segment.whole and not segment.last)
+            return segment.first and segment.words < IDENT_WORDS
         case "closing":
-            return segment.last or has("farewell")
+            return has("farewell")
         case "aside":
-            return segment.whole
+            return segment.whole and has("housekeeping")
     return True
