@@ -47,7 +47,8 @@ def measure_returns(
 ) -> ReturnFigures:
     """A link is right if it points to any earlier chapter of the story. `earlier` ones are told first."""
     engine = Engine(replace(options, threshold=1.0, longest=None))
-    engine.process(event for story in earlier for event in (*map(Utterance, story), Break()))
+    for story in earlier:
+        engine.process([*map(Utterance, story), Break()])
     day = engine.snapshot("") if earlier else None
     right = links = returns = 0
     for document, stories in labelled:

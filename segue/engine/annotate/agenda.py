@@ -32,7 +32,7 @@ TALK_CHAPTER = 240.0
 SKIP, JUMP, LEAVE = 0.15, 0.03, 0.05
 # How a gap's log-odds are made of the scorer's, the evidence of a move there, and that of having moved on.
 SCORER, MOVE, MOVED, BIAS = 1.8, 0.5, 1.2, 0.7
-# The agenda may place a boundary at a gap that the scorer rates this much under a rival: less in brisk news.
+# A boundary may go to a gap that the scorer rates this much under a rival: less in brisk news.
 RIVAL_SLACK = 1.5
 # A segment's item is the one that the model gave most of its words to, unless its speech fits another far better.
 LEAST_SHARE, OWN_FIT, PRIOR_FIT_UNITS = 0.1, 14.0, 6.0
