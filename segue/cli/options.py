@@ -30,10 +30,7 @@ def _glossary(context: click.Context, _: click.Parameter, value: str | None) -> 
 _HELP: dict[str, tuple[str | None, str]] = {
     "profile": (None, "The kind of speech."),
     "method": (None, "How gaps are scored."),
-    "model": (
-        "default|fast|best|multilingual|PATH",
-        "The model. `best` is the most accurate, and the slowest.",
-    ),
+    "model": ("default|fast|multilingual|PATH", "The model."),
     "language": ("CODE", "The language of the speech, such as fr. [default: told from the speech]"),
     "granularity": (None, "Fewer or more chapters."),
     "delay": ("SECONDS", "The longest wait for a decision. [default: 20 for news, else 40]"),

@@ -317,6 +317,8 @@ class Chaos:
 
     async def _broker(self, how):
         await self._recovered()
+        # A process that finds no broker at its start exits.
+        await until(self.writer.ready)
         brokers = self.cluster.brokers
         brokers.append(broker := brokers.pop(0))
         await asyncio.to_thread(broker.stop, clean=how == "stop")

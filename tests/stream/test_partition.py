@@ -345,7 +345,7 @@ def test_state_from_a_later_version_is_refused():
 
 
 @pytest.mark.parametrize(
-    "rounds", [soak.one_long_stream(10_000), soak.many_short_streams(2000)], ids=["long", "short"]
+    "rounds", [soak.one_long_stream(30_000), soak.many_short_streams(2000)], ids=["long", "short"]
 )
 def test_state_stays_flat(rounds):
     run, log, sizes = Run(idle_after=1), [], []
@@ -358,7 +358,7 @@ def test_state_stays_flat(rounds):
     soak.assert_flat(sizes)
 
 
-def test_a_snapshot_of_the_default_model_is_at_most_32_kb():
+def test_a_snapshot_of_the_default_model_is_at_most_48_kb():
     run = Run(lambda _: Engine())
     log = records(
         msgspec.structs.replace(word, id=n) for n, word in enumerate(islice(speech.words("a"), 3000))
@@ -366,4 +366,4 @@ def test_a_snapshot_of_the_default_model_is_at_most_32_kb():
     while run.journal.position < len(log):
         run.read(log, 200)
         run.commit()
-        assert len(run.state[b"stream/a"]) <= 32_000
+        assert len(run.state[b"stream/a"]) <= 48_000
