@@ -66,7 +66,7 @@ def _read_config(context: click.Context, _: click.Parameter, path: Path | None) 
     except (tomllib.TOMLDecodeError, UnicodeError) as error:
         raise click.BadParameter(f"{path} is not TOML in UTF-8: {error}") from error
     own = {
-        flag.removeprefix("--"): option.name
+        flag.removeprefix("--"): str(option.name)
         for option in context.command.params
         for flag in option.opts
         if flag.startswith("--") and option.expose_value
