@@ -9,6 +9,7 @@ import confluent_kafka
 import msgspec
 import pytest
 
+from segue import Engine, Options
 from segue.schemas import End, Start, Utterance
 from segue.stream.client import key_hash
 from segue.stream.topics import topics_of
@@ -135,6 +136,7 @@ import os, segue.library
 from msgspec.structs import replace
 from segue.cli import main
 from segue.methods import load_scorer
+from segue import Engine, Options
 from segue.schemas import BadModel
 
 def load(options):
@@ -182,7 +184,9 @@ async def test_a_huge_record_lets_the_streams_behind_it_through(rig):
     await until(lambda: _has_ended(rig, "huge"))
     segments = [json.loads(record.value) for record in await rig.read(rig.segments)]
     assert [event["stream"] for event in segments if event["last"]] == ["a", "huge"]
-    await assert_outputs(rig, events)
+    await rig.drained()
+    whole = Engine(Options(model="fast", profile="news", longest=90)).process(events)
+    assert by_stream(await rig.outputs()) == by_stream(json.loads(encode(output)) for output in whole)
 
 
 async def test_hints_and_the_embedded_writer_s_summaries_come_once(rig):
