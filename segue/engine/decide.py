@@ -21,7 +21,7 @@ SURE_SHARE = 0.3
 PACED_STEP = 0.45
 PACED_LEAN = (-2.5, 6.0)
 # Long chapters pull the mean length above the usual one.
-MEAN_OVER_USUAL = 1.15
+MEAN_OVER_USUAL = 1.4
 
 
 class Course(Struct, frozen=True, gc=False, omit_defaults=True):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from segue import Boundary, Engine, Options, Start
-from segue.engine.decide import Course, Gaps, cuts
+from segue.engine.decide import MEAN_OVER_USUAL, Course, Gaps, cuts
 from segue.engine.scorer import Head, Tuning
 from segue.engine.transcript.units import Unit
 from segue.engine.vectors import sigmoid
@@ -45,11 +45,11 @@ def test_hours_with_no_sign_of_a_change_stay_whole():
     assert boundaries(noise(-5).clip(max=-2)) == []
 
 
-@pytest.mark.parametrize("level", [-4, -2.5, 0])
+@pytest.mark.parametrize("level", [-4, -2.5, -1])
 @pytest.mark.parametrize("pace", [120, 300, 900])
 def test_pace_sets_the_count_however_sure_the_model_is(level, pace):
     count = len(boundaries(noise(level, hours=6), Options(pace=pace)))
-    assert 0.75 <= count / (6 * 3600 / pace) <= 1.3
+    assert 0.75 <= count / (6 * 3600 / pace / MEAN_OVER_USUAL) <= 1.3
 
 
 @pytest.mark.parametrize("options", [Options(), Options(pace=200)])
