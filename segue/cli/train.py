@@ -54,7 +54,10 @@ def train(
     device: str,
     **bilstm: Any,
 ) -> None:
-    """Fine-tune a model on DATA, a folder of labelled transcripts, or train one from a recipe.
+    """Fine-tune a model on DATA, or train one from a recipe.
+
+    DATA is a folder of transcripts, each beside its published chapters (NAME.youtube.txt, NAME.chapters.json
+    or NAME.chapters.vtt), or labelled as JSON Lines.
 
     The same command goes on from its last checkpoint after an interruption.
     """

@@ -11,29 +11,21 @@ import numpy as np
 from platformdirs import user_cache_path
 from xxhash import xxh3_64_hexdigest
 
-from segue.engine.scorer import Floats
 from segue.schemas import BadModel
 
 CONVERSION_VERSION = 1
 _SOURCE_FILES = ("config.json", "tokenizer.json", "model.safetensors")
 
 
-def converted(name: str, revision: str | None, layers: int | None = None) -> Path:
-    """The cache folder for a hub model or a local folder. Only the first call needs the network.
-
-    It is a BERT encoder, or with `layers`, so many layers of a Llama language model.
-    """
+def converted(name: str, revision: str | None) -> Path:
+    """The cache folder for a hub model or a local folder. Only the first call needs the network."""
     local = Path(name) / "model.safetensors"
     source = f"{local.resolve()} {local.stat().st_mtime_ns}" if local.is_file() else f"{name} {revision}"
-    source += "" if layers is None else f" {layers} layers"
 
     def build(draft: Path) -> None:
         files = [Path(name) / file for file in _SOURCE_FILES]
         config, tokenizer, weights = files if local.is_file() else download(name, revision)
-        if layers is None:
-            _convert_encoder(json.loads(config.read_bytes()), _weights(weights), draft)
-        else:
-            _convert_language_model(json.loads(config.read_bytes()), _weights(weights), layers, draft)
+        _convert_encoder(json.loads(config.read_bytes()), weights, draft)
         shutil.copyfile(tokenizer, draft / "tokenizer.json")
 
     return cached_folder(name, source, build)
@@ -74,21 +66,17 @@ def download(name: str, revision: str | None) -> list[Path]:
         ) from error
 
 
-def _weights(path: Path) -> dict[str, Floats]:
-    import ml_dtypes  # noqa: F401 - it teaches numpy bfloat16.
+def _convert_encoder(config: dict[str, Any], path: Path, folder: Path) -> None:
     from safetensors.numpy import load_file
 
-    return {
-        name.removeprefix("bert."): array.astype(np.float32, copy=False)
-        for name, array in load_file(path).items()
-    }
-
-
-def _convert_encoder(config: dict[str, Any], weights: dict[str, Floats], folder: Path) -> None:
     from segue.models.bert import quantised_bert
 
     if (config.get("model_type"), config.get("hidden_act")) != ("bert", "gelu"):
         raise BadModel(f"the quantised encoder takes BERT models, not {config.get('model_type')}")
+    weights = {
+        name.removeprefix("bert."): array.astype(np.float32, copy=False)
+        for name, array in load_file(path).items()
+    }
     (folder / "encoder.onnx").write_bytes(quantised_bert(config, weights))
     np.save(folder / "tokens.npy", weights["embeddings.word_embeddings.weight"])
     np.save(
@@ -96,15 +84,3 @@ def _convert_encoder(config: dict[str, Any], weights: dict[str, Floats], folder:
         weights["embeddings.position_embeddings.weight"]
         + weights["embeddings.token_type_embeddings.weight"][0],
     )
-
-
-def _convert_language_model(
-    config: dict[str, Any], weights: dict[str, Floats], layers: int, folder: Path
-) -> None:
-    from segue.models.llama import quantised_llama, rotation
-
-    if config.get("model_type") != "llama" or layers > config["num_hidden_layers"]:
-        raise BadModel(f"the language model must be a Llama model of at least {layers} layers")
-    (folder / "encoder.onnx").write_bytes(quantised_llama(config, weights, layers))
-    tokens = weights["model.embed_tokens.weight"] @ rotation(config["hidden_size"])
-    np.save(folder / "tokens.npy", tokens.astype(np.float16))

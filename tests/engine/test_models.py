@@ -31,7 +31,10 @@ def test_the_quantised_encoder_agrees_with_torch():
 
 def test_a_vector_does_not_depend_on_its_batch():
     encoder = Encoder(*MINILM)
-    assert np.array_equal(encoder.embed(TEXTS), np.concatenate([encoder.embed([text]) for text in TEXTS]))
+    # Another encoder, since the first would remember its vectors.
+    assert np.array_equal(
+        Encoder(*MINILM).embed(TEXTS), np.concatenate([encoder.embed([text]) for text in TEXTS])
+    )
 
 
 def test_serving_and_converting_the_encoder_import_no_torch(tmp_path, monkeypatch):

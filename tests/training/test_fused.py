@@ -10,18 +10,15 @@ import pytest
 import torch
 from click.testing import CliRunner
 
-from segue import Engine, Options
 from segue.cli import main
 from segue.methods.fused.features import CUE_SLOTS, LEAD_IN, PAST
 from segue.models.encoder import MINILM
 from segue.models.folders import SHIPPED
 from segue.models.runtime import Network
-from segue.schemas import Score
 from segue.training.checkpoints import Checkpoint
 from segue.training.fused import fit
 from segue.training.fused.folder import read_networks
-from segue.training.fused.recipe import read_recipe
-from tests.speech import STORIES, newscast, story_offsets
+from tests.speech import STORIES, newscast
 
 RECIPE = f"""
 encoder = "{MINILM[0]}"
@@ -32,7 +29,8 @@ segment_encoder_steps = 3
 cue_documents = 2
 splice_share = 0.1
 dev = ["bulletins"]
-corpora.bulletins = {{ share = 1, degraded = 1, splices = 2, reviewed = 40 }}
+wall_documents.bulletins = 1
+corpora.bulletins = {{ share = 1, degraded = 1, splices = 2 }}
 articles."articles.jsonl" = {{ language = "en", share = 0.3, bulletins = 6, degraded = 1 }}
 """
 
@@ -92,26 +90,6 @@ def test_a_model_starts_from_its_parent(corpora):
     segue("train", corpora, "--recipe", corpora / "recipe.toml", "--out", corpora / "model")
     (row,) = figures(corpora / "bulletins", "--profile", "news", "--model", corpora / "model")
     assert row["f1"] > 0.7
-
-
-def test_a_language_model_learns_to_correct_its_parent(corpora):
-    smol = read_recipe("best").language_model
-    recipe = f"""parent = "default"{RECIPE}
-language_model = {{ name = "{smol.name}", layers = {smol.layers}, revision = "{smol.revision}" }}
-review.podcast = {{ low = -9, high = 9, rivals = 1, weight = 1 }}
-"""
-    (corpora / "recipe.toml").write_text(
-        recipe.replace("reviewed = 40", "reviewed = 16").replace('["bulletins"]', "[]")
-    )
-    segue("train", corpora, "--recipe", corpora / "recipe.toml", "--out", corpora / "model")
-    document = newscast()
-
-    def scores(model):
-        outputs = Engine(Options(model=model, profile="podcast"), scores=True).process(document.events())
-        return {output.offset: output.score for output in outputs if isinstance(output, Score)}
-
-    before, after = scores("default"), scores(str(corpora / "model"))
-    assert sum(after[offset] - before[offset] for offset in story_offsets(document)) > 0
 
 
 def test_a_folder_of_the_first_release_can_be_fine_tuned(corpora):

@@ -1,28 +1,23 @@
 """The default method: a trained head over a rolling LSTM, MIG, cue words, pauses and speaker turns."""
 
-from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-
-from msgspec.structs import astuple
 
 from segue.engine.options import Options
 from segue.methods.fused.config import FusedConfig
 from segue.methods.fused.cross_encoder import CrossEncoder
 from segue.methods.fused.frontend import Frontend
-from segue.methods.fused.probe import Probe
-from segue.methods.fused.scorer import FusedScorer, Reviewer
+from segue.methods.fused.scorer import FusedScorer
 from segue.models.encoder import shared_encoder
 from segue.models.folders import SHIPPED, read_config
-from segue.models.language_model import LanguageModel, shared_language_model
 from segue.schemas import BadModel
 
-SHIPPED_NAMES = ("default", "best", "fast", "multilingual")
+SHIPPED_NAMES = ("default", "fast", "multilingual")
 
 
 def model_folder(model: str, language: str | None = None) -> Path:
-    """`default` and `best` know English alone, and hand other languages to `multilingual`."""
-    if model in ("default", "best") and language not in (None, "en"):
+    """`default` is the best shipped model for the language."""
+    if model == "default" and language not in (None, "en"):
         model = "multilingual"
     return SHIPPED / model if model in SHIPPED_NAMES else Path(model)
 
@@ -42,15 +37,7 @@ def _load(folder: Path, device: str, adapts: bool) -> FusedScorer:
         raise BadModel(f"the model in {folder} is incomplete: {error}") from error
 
 
-def reviewer_of(
-    folder: Path,
-    config: FusedConfig,
-    frontend: Frontend,
-    device: str,
-    language_model: Callable[..., LanguageModel] = shared_language_model,
-) -> Reviewer | None:
-    if config.language_model:
-        return Probe(folder, language_model(*astuple(config.language_model), device))
+def reviewer_of(folder: Path, config: FusedConfig, frontend: Frontend, device: str) -> CrossEncoder | None:
     if config.review and frontend.encoder:
         return CrossEncoder(folder, frontend.encoder, frontend.lexicon, device)
     return None

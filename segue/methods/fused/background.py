@@ -15,7 +15,7 @@ BACKGROUND_SIGNALS = 4
 BACKGROUND = np.dtype([("mean", "<f4", TOPIC_WIDTH + 1), ("recent", "<f4", (len(RECENT_UNITS), TOPIC_WIDTH))])
 
 _MEAN_KEPT = np.float32(1 - 1 / MEAN_UNITS)
-_RECENT_KEPT = (1 - 1 / np.array(RECENT_UNITS, np.float32))[:, None].repeat(TOPIC_WIDTH, axis=1)
+_RECENT_KEPT = np.array([[1 - 1 / units] * TOPIC_WIDTH for units in RECENT_UNITS], np.float32)
 
 
 def against_background(topics: Floats, mass: Floats, states: np.ndarray) -> tuple[Floats, Floats]:

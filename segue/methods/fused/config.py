@@ -51,14 +51,6 @@ class Review(Struct, frozen=True):
         return peaks & (logits > self.low) & (logits < self.high)
 
 
-class Pretrained(Struct, frozen=True):
-    """A causal language model, and how many of its layers are run."""
-
-    name: str
-    layers: int
-    revision: str | None = None
-
-
 class FusedConfig(Header, kw_only=True):
     method: str = "fused"
     encoder: str | None
@@ -72,9 +64,8 @@ class FusedConfig(Header, kw_only=True):
     """The judge skips gaps to which the reader gives a lower logit than this."""
     centred: bool = False
     """Units are seen against their stream's background. The first release's models do without."""
-    language_model: Pretrained | None = None
-    """The one that reviews. With none, a model that reviews holds a cross-encoder of its own."""
     review: dict[Profile, Review] = {}  # noqa: RUF012 - msgspec copies it.
+    """For a model that holds a cross-encoder."""
     walls: dict[Profile, float] = {}  # noqa: RUF012 - msgspec copies it.
-    """What logits gain in a wall of text, in a model that was not trained on any."""
+    """What logits gain in a wall of text, where a change falls inside a unit and is blurred."""
     settings: dict[Profile, dict[Granularity, Setting]] = {}  # noqa: RUF012 - msgspec copies it.

@@ -43,7 +43,7 @@ class CrossEncoder:
                 arrays[name] for name in ("positions", "sides", "head")
             )
 
-    def logit(self, units: Sequence[Unit], gap: int, horizon: int, judged: float) -> float:
+    def logit(self, units: Sequence[Unit], gap: int, horizon: int) -> float:
         before, after = _pair(self._lexicon, self._markers, units, gap, horizon)
         # One pair is enough rows to keep the matrix kernels busy, so batching would gain little.
         ids = before + after

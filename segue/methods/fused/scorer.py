@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import Protocol
 
 import msgspec
 import numpy as np
@@ -27,6 +26,7 @@ from segue.methods.fused.config import (
     TOPIC_WIDTH,
     FusedConfig,
 )
+from segue.methods.fused.cross_encoder import CrossEncoder
 from segue.methods.fused.features import LEAD_IN, PAST, PROFILES, VIEW_LENGTHS, Indices
 from segue.methods.fused.frontend import Encoded, Frontend
 from segue.models.runtime import Network
@@ -39,13 +39,6 @@ JOBS_PER_PASS = 256
 
 _ROLLING = np.dtype([("hidden", "<f4", STATE_WIDTH), ("cell", "<f4", STATE_WIDTH)])
 _PROFILE_INDEX = {"auto": -1} | {profile: index for index, profile in enumerate(PROFILES)}
-
-
-class Reviewer(Protocol):
-    """Reads the text around a gap that the judge is unsure of."""
-
-    def logit(self, units: Sequence[Unit], gap: int, horizon: int, judged: float) -> float:
-        """Its own logit for the gap, to which the judge gave `judged`."""
 
 
 @dataclass(slots=True)
@@ -66,7 +59,7 @@ class FusedScorer:
         folder: Path,
         config: FusedConfig,
         frontend: Frontend,
-        reviewer: Reviewer | None = None,
+        reviewer: CrossEncoder | None = None,
         adapts: bool = False,
     ) -> None:
         self.fingerprint = f"fused {config.weights} {adapts}"
@@ -121,9 +114,7 @@ class FusedScorer:
             end_unit = first_unit + sum(len(job.units) for job in part)
             parts.append(self._rate(part, Encoded._make(array[first_unit:end_unit] for array in encoded)))
             first_unit = end_unit
-        confidence, ahead, profiles = (
-            np.concatenate([part[column] for part in parts]) for column in range(3)
-        )
+        confidence, ahead, profiles = map(np.concatenate, zip(*(part[:3] for part in parts), strict=True))
         return Ratings(
             Head(confidence[:, 0], ahead[:, 0]),
             Head(confidence[:, 1], ahead[:, 1]),
@@ -166,7 +157,7 @@ class FusedScorer:
             distances = features.link_distances(np.ascontiguousarray(table["keys"][:-1]), owners)[rows]
             table["distances"][rows] = distances
             table["words"][rows], table["opens"][rows] = facts[:, 0], facts[:, features.OPENS]
-            if self._wall_logits.any():
+            if self._wall_logits.any() and not self._projector:
                 facts[in_wall(table, firsts.repeat(new), rows), features.OPENS] = 1
             table["content"][rows] = np.count_nonzero(keys, axis=1)
             signals = features.signals(facts, keys, distances, profiles.repeat(new))
@@ -272,7 +263,7 @@ class FusedScorer:
 
     def _second_opinions(
         self,
-        reviewer: Reviewer,
+        reviewer: CrossEncoder,
         jobs: Sequence[Job[FusedState]],
         due: Indices,
         logits: Floats,
@@ -289,7 +280,7 @@ class FusedScorer:
                     job.first_gap + place - job.buffer_start,
                     job.horizons[place] - job.buffer_start,
                 )
-                second = reviewer.logit(job.buffer, gap, horizon, float(logits[row]))
+                second = reviewer.logit(job.buffer, gap, horizon)
                 logits[row] += review.weight * (second - logits[row])
 
 

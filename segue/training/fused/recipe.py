@@ -4,10 +4,8 @@ from pathlib import Path
 
 import msgspec
 
-from segue.methods.fused.config import Pretrained, Review
 from segue.methods.fused.features import VIEW_LENGTHS
 from segue.schemas import BadOptions
-from segue.schemas.inputs import Profile
 
 RECIPES = Path(__file__).with_name("recipes")
 
@@ -15,14 +13,12 @@ RECIPES = Path(__file__).with_name("recipes")
 class Talk(msgspec.Struct, forbid_unknown_fields=True):
     """A corpus of labelled transcripts."""
 
-    share: float = 1.0
+    share: float
     """How often it is drawn, relative to the other sources."""
     documents: int | None = None
     """Use only so many, to save embedding time."""
     degraded: int = 0
     """So many excerpts are also read as bare words, most as a wall of text, and some with word errors."""
-    reviewed: int = 0
-    """So many of its gaps train the reviewer."""
     splices: int = 0
     """So many bulletins are spliced from its topics."""
 
@@ -48,13 +44,12 @@ class Recipe(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
     corpora: dict[str, Talk]
     articles: dict[str, Articles] = {}
     splice_share: float = 0.0
-    language_model: Pretrained | None = None
-    review: dict[Profile, Review] = {}
-    """With these two, only a reviewer is trained, for the parent's networks."""
     dev: list[str]
     """The corpora, or files of articles, whose dev splits choose the thresholds."""
     dev_documents: dict[str, int] = {}
     """For some of them: use only the first so many documents, to save embedding time."""
+    wall_documents: dict[str, int] = {}
+    """For some of them: so many, read as walls of text, fit what logits gain in one."""
     cue_documents: int = 45
     """A cue must occur in so many documents, or it would be memorised."""
     cue_corpora: int = 7

@@ -46,17 +46,13 @@ def assembled(document: Document, events: Sequence[InputEvent] | None = None) ->
     return Transcript(document, record(events or document.events(), Options(profile=document.profile)).units)
 
 
-def sampled(corpora: Path, name: str, count: int | None, rng: random.Random) -> list[Document]:
-    documents = read_split(corpora / name, "train")
-    return rng.sample(documents, len(documents))[:count]
-
-
 def training_sources(recipe: Recipe, corpora: Path, encoder: Encoder) -> list[Source]:
     # The data is the same for every seed, so that runs share their embeddings.
     sources, splices = [], []
     for name, talk in recipe.corpora.items():
         rng = random.Random(name)
-        documents = sampled(corpora, name, talk.documents, rng)
+        documents = read_split(corpora / name, "train")
+        documents = rng.sample(documents, len(documents))[: talk.documents]
         transcripts = [assembled(document) for document in documents]
         for number in range(talk.degraded):
             transcripts += _degraded(_excerpt(documents[number % len(documents)], rng), rng)

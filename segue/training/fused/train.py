@@ -1,21 +1,20 @@
 """Trains a fused model from a recipe, or fine-tunes one on a user's transcripts."""
 
-import random
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import get_args
 
 import msgspec
 import numpy as np
 import torch
-from msgspec.structs import astuple, replace
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from segue.corpora.articles import read_labelled
 from segue.corpora.documents import Document
-from segue.methods.fused import model_folder, probe, reviewer_of
-from segue.methods.fused.config import FusedConfig, Pretrained, Setting
+from segue.methods.fused import model_folder, reviewer_of
+from segue.methods.fused.config import FusedConfig, Setting
 from segue.methods.fused.cross_encoder import FILES as CROSS_ENCODER_FILES
 from segue.methods.fused.features import PROFILES
 from segue.methods.fused.frontend import Frontend
@@ -32,11 +31,12 @@ from segue.training.fused.fit import fit
 from segue.training.fused.folder import read_networks, write_networks
 from segue.training.fused.inherit import inherit
 from segue.training.fused.networks import Fused
-from segue.training.fused.probe import CachedLanguageModel, doubtful_gaps, train_probe
 from segue.training.fused.recipe import Recipe
 from segue.training.fused.segment_encoder import train_segment_encoder
-from segue.training.fused.sources import Source, assembled, sampled, training_sources
-from segue.training.fused.tune import tune
+from segue.training.fused.sources import Source, assembled, training_sources
+from segue.training.fused.tune import tune, wall_logit
+
+Dev = dict[str, Sequence[Document]]
 
 FINE_TUNING_EPOCHS = 12
 FINE_TUNING_STEPS = (30, 1500)
@@ -51,14 +51,13 @@ _NEUTRAL = {profile: dict.fromkeys(get_args(Granularity), Setting()) for profile
 def train_from_scratch(recipe: Recipe, corpora: Path, out: Path, seed: int, device: str = "cpu") -> None:
     """The same recipe, data and seed give the same weights, on one type of CPU."""
     _prepare(seed, device)
-    dev = {name: read_labelled(corpora / name)[: recipe.dev_documents.get(name)] for name in recipe.dev}
+    dev: Dev = {name: read_labelled(corpora / name)[: recipe.dev_documents.get(name)] for name in recipe.dev}
     encoder = CachedEncoder(recipe.encoder, recipe.revision, device)
-    if recipe.language_model is None:
-        config, frontend = _train_networks(recipe, corpora, encoder, out, seed, device)
-    else:
-        frontend = Frontend(encoder)
-        config = _train_probe(recipe, recipe.language_model, corpora, frontend, out, device)
-    _publish(config, frontend, dev, out)
+    config, frontend = _train_networks(recipe, corpora, encoder, out, seed, device)
+    walls: Dev = {
+        name: read_labelled(corpora / name)[:count] for name, count in recipe.wall_documents.items()
+    }
+    write_config(out, _with_walls(_tuned(config, frontend, dev, out), frontend, walls, out))
     (out / "recipe.json").write_bytes(
         msgspec.json.format(msgspec.json.encode({"seed": seed, "recipe": recipe})) + b"\n"
     )
@@ -92,27 +91,6 @@ def _train_networks(
     return _write(model, cues, config, out), frontend
 
 
-def _train_probe(
-    recipe: Recipe, pretrained: Pretrained, corpora: Path, frontend: Frontend, out: Path, device: str
-) -> FusedConfig:
-    """Give the parent's networks, as they are, a language model to review their doubtful gaps."""
-    if recipe.parent is None or "podcast" not in recipe.review:
-        raise BadOptions("a recipe with a `language_model` needs a `parent`, and `review.podcast`")
-    parent = model_folder(recipe.parent)
-    config = replace(read_config(parent, "fused", FusedConfig), review={})
-    config = _write(read_networks(parent), np.load(parent / "cues.npy"), config, out)
-    scorer = FusedScorer(out, replace(config, settings=_NEUTRAL), frontend)
-    gaps = [
-        (
-            doubtful_gaps(sampled(corpora, name, talk.documents, random.Random(name)), scorer, recipe.review),
-            talk.reviewed,
-        )
-        for name, talk in recipe.corpora.items()
-    ]
-    np.save(out / probe.FILE, train_probe(gaps, CachedLanguageModel(*astuple(pretrained), device)))
-    return replace(config, review=recipe.review, language_model=pretrained)
-
-
 def fine_tune(
     base: Path,
     documents: Sequence[Document],
@@ -131,7 +109,7 @@ def fine_tune(
         )
     config = read_config(base, "fused", FusedConfig)
     out.mkdir(parents=True, exist_ok=True)
-    for name in ("tokens.npy", "tokenizer.json", probe.FILE, *CROSS_ENCODER_FILES):
+    for name in ("tokens.npy", "tokenizer.json", *CROSS_ENCODER_FILES):
         if (base / name).exists():
             shutil.copyfile(base / name, out / name)
     frontend = Frontend(
@@ -152,12 +130,8 @@ def fine_tune(
         checkpoint,
         device,
     )
-    _publish(
-        _write(model, cues, config, out),
-        frontend,
-        {"own": dev or [transcript.document for transcript in transcripts]},
-        out,
-    )
+    own: Dev = {"own": dev or [transcript.document for transcript in transcripts]}
+    write_config(out, _tuned(_write(model, cues, config, out), frontend, own, out))
     checkpoint.remove()
 
 
@@ -175,20 +149,38 @@ def _write(model: Fused, cues: NDArray[np.uint64], config: FusedConfig, out: Pat
     return replace(config, weights=write_networks(model, cues, out))
 
 
-def _publish(
-    config: FusedConfig, frontend: Frontend, dev: Mapping[str, Sequence[Document]], out: Path
-) -> None:
-    reviewer = reviewer_of(out, config, frontend, "cpu", CachedLanguageModel)
-    scorer = FusedScorer(out, replace(config, settings=_NEUTRAL), frontend, reviewer)
-    settings = dict(config.settings)
-    by_profile: dict[Profile, dict[str, Sequence[Document]]] = {}
+def _uncalibrated(config: FusedConfig, frontend: Frontend, out: Path) -> FusedScorer:
+    return FusedScorer(
+        out, replace(config, settings=_NEUTRAL), frontend, reviewer_of(out, config, frontend, "cpu")
+    )
+
+
+def _by_profile(dev: Dev) -> dict[Profile, Dev]:
+    found: dict[Profile, Dev] = {}
     for name, documents in dev.items():
         # Beside corpora of known kinds, one of no kind stands for a new user's show.
         profile = "podcast" if documents[0].profile == "auto" and len(dev) > 1 else documents[0].profile
-        by_profile.setdefault(profile, {})[name] = documents
-    # Such a show can sound like any kind of speech, so its profile is tuned last, around the others.
+        found.setdefault(profile, {})[name] = documents
+    return found
+
+
+def _tuned(config: FusedConfig, frontend: Frontend, dev: Dev, out: Path) -> FusedConfig:
+    scorer, settings, by_profile = (
+        _uncalibrated(config, frontend, out),
+        dict(config.settings),
+        _by_profile(dev),
+    )
+    # A new user's show can sound like any kind of speech, so its profile is tuned last, around the others.
     for profile in sorted(by_profile, key=lambda profile: profile == "podcast"):
         own = PROFILES if profile == "auto" else (profile,)
         others = {other: levels for other, levels in settings.items() if other not in own}
         settings |= dict.fromkeys(own, tune(by_profile[profile], scorer, profile, others))
-    write_config(out, replace(config, settings=settings))
+    return replace(config, settings=settings)
+
+
+def _with_walls(config: FusedConfig, frontend: Frontend, dev: Dev, out: Path) -> FusedConfig:
+    scorer, walls = _uncalibrated(config, frontend, out), {}
+    for profile, corpora in _by_profile(dev).items():
+        for own in PROFILES if profile == "auto" else (profile,):
+            walls[own] = wall_logit(corpora, scorer, config.settings[own]["normal"])
+    return replace(config, walls=walls)

@@ -1,21 +1,22 @@
 """Chooses each profile's thresholds on dev transcripts, and calibrates its confidence."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from copy import copy
-from functools import cache
 from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
 
 from segue.corpora.documents import Document
+from segue.corpora.feeds import wall_of_text
 from segue.engine import Options
 from segue.engine.decide import Course, Gaps, cuts
 from segue.engine.scorer import Scorer, Tuning
 from segue.engine.vectors import logit, sigmoid
 from segue.evaluation.metrics import Summary, correctness, summarise, tally
 from segue.methods.fused.config import Setting
+from segue.schemas import InputEvent
 from segue.schemas.inputs import Granularity, Profile
 from segue.training.fused.recording import record
 
@@ -30,6 +31,7 @@ CHOICES: dict[Profile, dict[str, list[float]]] = {
     "meeting": _TALK | _LEANS,
     "podcast": _TALK | _LEANS,
 }
+WALL_LOGITS = [step / 4 for step in range(9)]
 COUNT_RATIOS = (0.7, 1.5)
 # Confidence is calibrated on a few more boundaries than were labelled.
 CALIBRATED_COUNT = 1.25
@@ -41,11 +43,16 @@ Settled = Mapping[Profile, Mapping[Granularity, Setting]]
 class Rated:
     """A document with its gaps rated once, to be decided under many settings."""
 
-    def __init__(self, document: Document, scorer: Scorer[Any]) -> None:
+    def __init__(
+        self,
+        document: Document,
+        scorer: Scorer[Any],
+        feed: Callable[[Document], list[InputEvent]] = Document.events,
+    ) -> None:
         self.document = document
         self.offsets = document.offsets()
         self._options = Options(profile=document.profile)
-        self._recording = record(document.events(), self._options, scorer)
+        self._recording = record(feed(document), self._options, scorer)
         self._head = self._recording.head("normal")
         self._others: list[Tuning | None] = []
 
@@ -83,16 +90,34 @@ def summaries(corpora: Corpora, setting: Setting) -> dict[str, Summary]:
     }
 
 
-def best_setting(corpora: Corpora, profile: Profile) -> Setting:
-    """The best F1 less half the Pk over a profile's corpora, with every count ratio kept in range."""
+def _merit(corpora: Corpora, setting: Setting) -> float:
+    """F1 less half the Pk, summed over corpora, with a cost for a count ratio that is out of range."""
+    low, high = COUNT_RATIOS
+    return sum(
+        result.f1 - result.pk / 2 - max(0, low - result.count_ratio, result.count_ratio - high) / 4
+        for result in summaries(corpora, setting).values()
+    )
 
-    @cache
-    def merit(setting: Setting) -> float:
-        low, high = COUNT_RATIOS
-        return sum(
-            result.f1 - result.pk / 2 - max(0, 2 * (low - result.count_ratio), result.count_ratio - high) / 4
-            for result in summaries(corpora, setting).values()
+
+def wall_logit(documents: Mapping[str, Sequence[Document]], scorer: Scorer[Any], setting: Setting) -> float:
+    """The gain in logits that does best on walls of text. `scorer` must not be calibrated yet."""
+    walls = {
+        name: [Rated(each, scorer, wall_of_text) for each in corpus] for name, corpus in documents.items()
+    }
+
+    def merit(gain: float) -> float:
+        scale = replace(setting, bias=setting.bias + setting.slope * gain)
+        return _merit(
+            {name: [rated.scaled("normal", scale, {}) for rated in corpus] for name, corpus in walls.items()},
+            setting,
         )
+
+    return max(WALL_LOGITS, key=merit)
+
+
+def best_setting(corpora: Corpora, profile: Profile) -> Setting:
+    def merit(setting: Setting) -> float:
+        return _merit(corpora, setting)
 
     def with_best_threshold(setting: Setting) -> Setting:
         merits = [merit(replace(setting, threshold=threshold)) for threshold in THRESHOLDS]
@@ -101,10 +126,9 @@ def best_setting(corpora: Corpora, profile: Profile) -> Setting:
         return replace(setting, threshold=THRESHOLDS[smooth.argmax()])
 
     setting = Setting(**{name: values[len(values) // 2] for name, values in CHOICES[profile].items()})
-    for _ in range(2):
-        setting = with_best_threshold(setting)
-        for name, values in CHOICES[profile].items():
-            setting = max((replace(setting, **{name: value}) for value in values), key=merit)
+    setting = with_best_threshold(setting)
+    for name, values in CHOICES[profile].items():
+        setting = max((replace(setting, **{name: value}) for value in values), key=merit)
     return with_best_threshold(setting)
 
 
