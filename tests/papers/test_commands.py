@@ -27,7 +27,7 @@ def test_tables_are_written_with_the_papers_figures_beside_ours(corpora, tmp_pat
     for name in names:
         assert (tmp_path / f"{name}.md").read_text() in result.output
     assert "| voa_newscasts | RNN-FSIG, live | 1 |" in result.output
-    assert ".363 / .379" in result.output
+    assert ".363 | .379" in result.output
     assert (tmp_path / "m3seg-delta.png").read_bytes().startswith(b"\x89PNG")
 
 
