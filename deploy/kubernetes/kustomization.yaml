@@ -5,7 +5,7 @@ resources: [worker.yaml, writer.yaml, scaling.yaml]
 images:
   - name: segue
     newName: registry.example.com/segue
-    newTag: 0.1.0
+    newTag: 0.2.0
 configMapGenerator:
   - name: segue
     literals:
