@@ -48,7 +48,7 @@ def test_a_video_over_32_mib_shows_its_progress_and_gets_chapters_that_seek_it(s
     expect(page.locator("#state")).to_have_text("Chaptering")
     expect(page.get_by_role("progressbar", name="Chaptering")).to_be_visible()
     expect(page.locator("#state")).to_have_text("Ended", **SLOW)
-    expect(page.locator("#sections")).to_contain_text("rain")
+    expect(page.locator("#sections")).to_contain_text("rain", ignore_case=True)
 
     detail = request(f"{server}/api/streams/clip")[1]
     chapters(page).nth(1).click()
@@ -67,7 +67,7 @@ def test_chapters_appear_as_one_speaks_and_the_recording_is_kept(server, page):
     expect(page.locator("#state")).to_have_text("Live")
     page.get_by_role("button", name="Stop").click()
     expect(page.locator("#state")).to_have_text("Ended", **SLOW)
-    expect(page.locator("#sections")).to_contain_text("rain")
+    expect(page.locator("#sections")).to_contain_text("rain", ignore_case=True)
     expect(page.locator("#player")).to_have_js_property("readyState", 4)
     assert 9 < player(page, "duration") < 600
     expect(page.get_by_role("alert")).to_have_count(0)

@@ -34,7 +34,7 @@ SKIP, JUMP, LEAVE = 0.15, 0.03, 0.05
 SCORER, MOVE, MOVED, BIAS = 1.8, 0.5, 1.2, 0.7
 # A boundary may go to a gap that the scorer rates this much under a rival: less in brisk news.
 RIVAL_SLACK = 1.5
-# A segment's item is the one that the model gave most of its words to, unless its speech fits another far better.
+# A segment takes the item with most of its words, unless its speech fits another far better.
 LEAST_SHARE, OWN_FIT, PRIOR_FIT_UNITS = 0.1, 14.0, 6.0
 # A segment that fits even its best item less than this is on none. A short one gets the benefit of the doubt.
 LEAST_FIT, USUAL_FIT, DOUBT_UNITS = 0.05, 0.16, 0.5
