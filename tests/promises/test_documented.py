@@ -87,7 +87,8 @@ def test_each_documented_command_has_its_flags(line):
         line
         for line in commands()
         if re.fullmatch(
-            r"segment (meeting|talk|news)\.vtt( --(?!writer|with summaries|method llm|offline)\S+( [^-]\S*)?| -o \S+)*",
+            r"segment (meeting|talk|news)\.vtt"
+            r"( --(?!writer|with summaries|method llm|offline)\S+( [^-]\S*)?| -o \S+)*",
             line,
         )
         and "best" not in line
