@@ -27,8 +27,8 @@ class Field(NamedTuple):
     default: Any
 
 
-def fields(schema: type) -> list[Field]:
-    if issubclass(schema, msgspec.Struct):
+def fields(schema: type[Any]) -> list[Field]:
+    if not dataclasses.is_dataclass(schema):
         found = [(own.name, own.encode_name, own.type, own.default) for own in msgspec.structs.fields(schema)]
     else:
         found = [(own.name, own.name, own.type, own.default) for own in dataclasses.fields(schema)]
