@@ -16,6 +16,7 @@ from segue.cli.segment import chapter
 from segue.cli.sources import whisper_option
 from segue.cli.writer_options import writer_options
 from segue.engine import Options
+from segue.engine.options import PER_STREAM
 from segue.library import Engine
 from segue.schemas import End, InputEvent, Start
 from segue.stream import Connection, Publisher
@@ -58,17 +59,7 @@ def listen(
     # On Kafka, what the command line leaves at its default is left to the worker.
     chosen = {
         name: getattr(options, name)
-        for name in (
-            "profile",
-            "language",
-            "granularity",
-            "delay",
-            "shortest",
-            "longest",
-            "pace",
-            "agenda",
-            "glossary",
-        )
+        for name in PER_STREAM
         if getattr(options, name) != getattr(Options(), name)
     }
     start: list[InputEvent] = [Start(stream=stream, started_at=datetime.now(UTC), **chosen)]

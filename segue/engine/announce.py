@@ -100,15 +100,15 @@ class Announcer:
             ]
             self._add(passage(start, end)._replace(sections=sections), due[start - first : end - first])
 
-        added = first
+        added, profiles = first, self._profiles(ratings)
         opening = [] if memory.segment or memory.before_break else [Cut(first, "topic", 1.0)]
         for cut in opening + found:
             add(added, cut.gap)
             added, forcing = cut.gap, due[cut.gap - first]
-            memory.profile = self._profile(ratings, cut.gap - first)
+            memory.profile = profiles[cut.gap - first]
             self._cut(cut, forcing, passage(cut.gap, forcing.horizon))
         add(added, first + len(due))
-        memory.profile = self._profile(ratings, len(due) - 1)
+        memory.profile = profiles[-1]
 
     def hint(self, peeks: Sequence[Due], ratings: Ratings) -> None:
         """Send the hints among gaps that were rated early."""
@@ -158,17 +158,21 @@ class Announcer:
             tuning = tuning._replace(shortest=tuning.shortest / 2)
         return gap._replace(head=head, tunings=[tuning])
 
-    def _profile(self, ratings: Ratings, row: int) -> Profile:
-        profile = self.context.options.profile
-        return ratings.profiles[row] if profile == "auto" and ratings.profiles else profile
+    def _profiles(self, ratings: Ratings) -> Sequence[Profile]:
+        """Each gap's."""
+        given = self.context.options.profile
+        return (
+            ratings.profiles
+            if given == "auto" and ratings.profiles
+            else [given] * len(ratings.topic.confidence)
+        )
 
     def _gaps(self, due: Sequence[Due], first: int, ratings: Ratings, granularity: Granularity) -> Gaps:
         head, tuning = ratings.head(granularity), self.context.scorer.tuning
         if ruled_out := [row for row, gap in enumerate(due) if gap.ruled_out]:
             head = Head(head.confidence.copy(), head.ahead)
             head.confidence[ruled_out] = -np.inf
-        given = self.context.options.profile
-        profiles = ratings.profiles if given == "auto" and ratings.profiles else [given] * len(due)
+        profiles = self._profiles(ratings)
         tunings: dict[Profile, Tuning] = {profile: tuning(profile, granularity) for profile in set(profiles)}
         units = self.memory.transcript.assembler.units
         return Gaps(

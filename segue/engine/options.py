@@ -10,7 +10,7 @@ from segue.schemas.inputs import Agenda, Duration, Glossary, Granularity, Langua
 
 Method = Literal["fused", "bilstm", "m3seg", "llm"]
 
-_PER_STREAM = (
+PER_STREAM = (
     "profile",
     "language",
     "granularity",
@@ -62,7 +62,7 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
         """These options, under those that a stream's `start` event sets."""
         if start is None:
             return self
-        overrides = {name: value for name in _PER_STREAM if (value := getattr(start, name)) is not None}
+        overrides = {name: value for name in PER_STREAM if (value := getattr(start, name)) is not None}
         if start.offline:
             # Only the engine's own `offline` may hold a whole transcript; a stream just stops hurrying.
             overrides["delay"] = math.inf

@@ -36,7 +36,7 @@ class Matcher:
         lexicon = titles.lexicon(detect(" ".join(items), language, "en"))
         terms = [
             {
-                _stem(word): float(lexicon.weights[lexicon[word]])
+                stem_of(word): float(lexicon.weights[lexicon[word]])
                 for word in _words(item)
                 if word not in lexicon.small
             }
@@ -59,7 +59,7 @@ class Matcher:
             vectors = self._embedded(new)
             lengths = np.sqrt(np.outer(np.square(vectors).sum(axis=1), np.square(self._vectors).sum(axis=1)))
             for unit, fit in zip(new, vectors @ self._vectors.T / np.maximum(lengths, 1), strict=True):
-                for stem in dict.fromkeys(map(_stem, _words(unit.text))):
+                for stem in dict.fromkeys(map(stem_of, _words(unit.text))):
                     if stem in self._shares:
                         fit += WORDS_WEIGHT * self._shares[stem]
                 self._fits[unit.text] = fit
@@ -74,7 +74,7 @@ def _words(text: str) -> list[str]:
     return _WORD.findall(" ".join(split_words(text.lower())))
 
 
-def _stem(word: str) -> str:
+def stem_of(word: str) -> str:
     return word.removesuffix("s")[:STEM_LETTERS]
 
 

@@ -7,11 +7,11 @@ import numpy as np
 from msgspec import field
 
 from segue.engine.annotate.base import Annotator, Context, Draft, Passage
+from segue.engine.annotate.matcher import stem_of
 from segue.schemas import OutputEvent
 
 REMEMBERED_CHAPTERS = 200
 TERMS = 20
-STEM_LETTERS = 6
 # Two segments' likeness is the cosine of their vectors, with this share for that of their terms.
 TERMS_SHARE = 0.3
 SAME_STORY = 0.56
@@ -82,7 +82,7 @@ class Returns(Annotator):
         row = np.zeros(1, _row(self.width))
         stems: dict[int, float] = {}
         for term, weight in list(draft.terms.items())[:TERMS]:
-            stem = crc32(term.removesuffix("s")[:STEM_LETTERS].encode(errors="replace")) & 0xFFFF
+            stem = crc32(stem_of(term).encode(errors="replace")) & 0xFFFF
             stems[stem] = stems.get(stem, 0.0) + weight
         length = sum(weight * weight for weight in stems.values()) ** 0.5 or 1.0
         row["index"] = draft.index

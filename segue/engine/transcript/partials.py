@@ -4,6 +4,7 @@ from itertools import pairwise
 
 from msgspec import Struct, field
 
+from segue.engine.transcript.doubts import RESET_STEP
 from segue.engine.transcript.spans import Said, bare, overlap, part, span
 from segue.schemas.words import split_words
 
@@ -13,7 +14,6 @@ MAX_CHARACTERS = 1 << 16
 WAITING_WORDS = 80
 # A final's times differ a little from its partials'.
 SLACK = 1.0
-RESTART_STEP = 20.0
 # A speaker's partial is left behind once others have talked on for so long.
 QUIET_SPEAKER = 3.0
 
@@ -66,7 +66,7 @@ class Partials(Struct, gc=False):
         until, start, end = self.counted_until, final.start, final.end
         if until is not None and start is not None and end is not None and start < until - 0.05:
             if end <= until + 0.05:
-                return counted if until - end < RESTART_STEP * 6 else [*counted, final]
+                return counted if until - end < RESET_STEP * 6 else [*counted, final]
             words = split_words(final.text)
             final = (
                 part(final, words, round(len(words) * (until - start) / (end - start)), len(words))
@@ -86,7 +86,7 @@ def _in_order(partials: list[Said]) -> list[Said]:
     timed = all(partial.start is not None for partial in partials)
     starts = [partial.start or 0.0 for partial in partials]
     # After a restart of the clock, the order that they came in is the better guide.
-    if not timed or any(later < earlier - RESTART_STEP * 3 for earlier, later in pairwise(starts)):
+    if not timed or any(later < earlier - RESET_STEP * 3 for earlier, later in pairwise(starts)):
         return partials
     return sorted(partials, key=lambda partial: partial.start or 0.0)
 
@@ -111,7 +111,7 @@ def _left_behind(previous: Said, partial: Said) -> Said | None:
         anew = len(words) * 2 <= len(before) or shared * 3 < min(len(before), len(words)) >= 4
         return previous if anew and len(before) >= 3 else None
     moved = partial.start - previous.start
-    if moved < -RESTART_STEP:
+    if moved < -RESET_STEP:
         return previous
     if moved <= 0:
         return None
