@@ -88,15 +88,16 @@ def test_each_documented_command_has_its_flags(line):
         for line in commands()
         if re.fullmatch(
             r"segment (meeting|talk|news)\.vtt"
-            r"( --(?!writer|with summaries|method llm|offline)\S+( [^-]\S*)?| -o \S+)*",
+            r"( --(?!writer|method llm|offline)\S+( [^-]\S*)?| -o \S+)*",
             line,
         )
-        and "best" not in line
     ],
 )
 def test_the_documented_commands_on_captions_give_chapters(line, desk):
     before = set(desk.iterdir())
-    result = CliRunner().invoke(main, shlex.split(line), catch_exceptions=False)
+    # The tests turn the writer off, and summaries need it.
+    writer = {"SEGUE_WRITER": None} if "summaries" in line else {}
+    result = CliRunner(env=writer).invoke(main, shlex.split(line), catch_exceptions=False)
     assert result.exit_code == 0, result.stderr
     assert result.stdout or set(desk.iterdir()) - before
 

@@ -92,10 +92,9 @@ def test_an_hour_is_whole_beside_300_streams_and_is_searched_and_reached_by_keyb
     expect(page.locator("#sections h3").last).to_be_in_viewport()
 
     page.get_by_label("Search this stream").fill("STARLIGHT, that pass")
-    # It is said 23 times, and titles may quote it too.
-    expect(page.locator("#found")).to_contain_text("1 of ")
-    matches = int(page.locator("#found").inner_text().split()[-1])
-    assert matches >= 23
+    # It is said 23 times, and the search also finds it in titles.
+    matches = 23 + sum("starlight that pass" in chapter["title"].lower() for chapter in detail["recap"])
+    expect(page.locator("#found")).to_have_text(f"1 of {matches}")
     page.keyboard.press("Shift+Enter")
     expect(page.locator("#found")).to_have_text(f"{matches} of {matches}")
     expect(page.locator("#sections p", has_text="starlight").last).to_be_in_viewport()
